@@ -1,0 +1,119 @@
+package ledger
+
+import (
+	"time"
+
+	"chiphours/internal/event"
+)
+
+const (
+	// echoWithin is how far apart two hosts may log the same thing.
+	echoWithin = 30 * time.Second
+	// gracePeriod is how long a job may keep stepping after it was told to stop.
+	gracePeriod = 10 * time.Minute
+)
+
+// record is a step that was logged. It lasts until the attempt's next record,
+// and stands for every step number before that one's.
+type record struct {
+	start event.Time
+	step  int64
+	// net is the record's length without the spans that outrank steps. It has
+	// no meaning in an attempt's last record.
+	net time.Duration
+}
+
+// attempt is what the scan knows about one attempt.
+type attempt struct {
+	start event.Time
+	// last is the end of the attempt's last event, and latest that event.
+	last   event.Time
+	latest event.Event
+
+	// The attempt's records are scan.records[firstRecord:endRecord].
+	firstRecord, endRecord int
+	// hasHead says that the first record is not a logged step but the stretch
+	// from the loop's start to the first one.
+	hasHead bool
+	// firstStep and lastStep are the first and the latest step event that counted.
+	firstStep, lastStep event.Event
+
+	// starts holds the job start of each origin.
+	starts [event.OriginCount]event.Event
+	setup
+	saved        int64
+	accelerators int32
+
+	waited, reinitialized bool
+	// waitGap is the time between an elastic wait and the job start that follows it.
+	waitGap event.Interval
+
+	// ended is when the attempt's latest job end came, or zero; failed, when its
+	// first one with a cause did; released, when the scheduler's did.
+	ended, failed, released event.Time
+	// cause is the event that tells most about why the attempt ended.
+	cause event.Event
+	// endOfPrevious is a job end at the very instant at which this attempt began.
+	endOfPrevious event.Event
+}
+
+// setup is what an attempt says before its first step about where it resumes.
+type setup struct {
+	announced, restored   int64
+	loopStart, restoreEnd event.Time
+}
+
+var noSetup = setup{announced: event.NoStep, restored: event.NoStep}
+
+func (a *attempt) stepped() bool { return a.endRecord > a.firstRecord }
+func (a *attempt) clean() bool   { return a.ended != 0 && a.failed == 0 }
+
+func (a *attempt) why() event.Cause {
+	if a.cause.Detail == nil || a.clean() && !a.cause.Cause.IsNotice() {
+		return event.NoCause
+	}
+	return a.cause.Cause
+}
+
+// completed reports whether the attempt ran to its end, rather than stopping
+// cleanly because it was asked to.
+func (a *attempt) completed() bool { return a.clean() && a.why() == event.NoCause }
+
+func (a *attempt) blame(e *event.Event, cause event.Cause) {
+	if cause != event.NoCause && (a.cause.Detail == nil || cause > a.cause.Cause) {
+		a.cause = *e
+		a.cause.Detail = &event.Detail{File: e.File, Cause: cause}
+	}
+}
+
+// firstLogged is the index of the first record that is a logged step.
+func (a *attempt) firstLogged() int {
+	if a.hasHead {
+		return a.firstRecord + 1
+	}
+	return a.firstRecord
+}
+
+func (a *attempt) end(e *event.Event) {
+	a.ended = e.Time
+	if e.Cause != event.NoCause && a.failed == 0 {
+		a.failed = e.Time
+	}
+	if e.Origin == event.Scheduler {
+		a.released = e.Time
+	}
+	a.blame(e, e.Cause)
+}
+
+// outlive takes back what a later step disproves: a clean end, an error that
+// was survived, a notice that was ignored. A kill stands, but came later.
+func (a *attempt) outlive(step event.Time) {
+	if a.failed != 0 {
+		a.ended = step
+		return
+	}
+	a.ended, a.released = 0, 0
+	if a.cause.Detail != nil && (!a.cause.Cause.IsNotice() || step.Sub(a.cause.Time) > gracePeriod) {
+		a.cause = event.Event{}
+	}
+}

@@ -1,0 +1,155 @@
+// Package ledger gives every instant of a job exactly one category, by the
+// rules in docs/accounting.md. It is pure: it does no I/O and reads no clock.
+//
+// The work has three stages. A scan folds the ordered events into attempts,
+// step records and recorded spans. Each attempt's pace then gives its records a
+// net time and finds the stalls. Last, the timeline is painted. A Book keeps
+// the first two, whose cost grows with the number of steps, between queries.
+package ledger
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"chiphours/internal/event"
+)
+
+// DefaultStallAfter is the usual value of Options.StallAfter.
+const DefaultStallAfter = 60 * time.Second
+
+// Options are the choices that the accounting rules leave to the user.
+type Options struct {
+	// BlockingDataLoading books every load, not only those before an attempt's first step.
+	BlockingDataLoading bool
+	// StallAfter is the least excess that counts as a stall.
+	StallAfter time.Duration
+	// IdealStepTime, if set, replaces the measured one.
+	IdealStepTime time.Duration
+	// Accelerators, if set, replaces the counts in the events.
+	Accelerators int
+	// SilentAfter, if set, is how long a job may say nothing before it is taken
+	// to have been killed at its last event.
+	SilentAfter time.Duration
+}
+
+// Compute returns the ledger of one job's events as it stood at the given
+// time; zero means at the last event. It takes ownership of events.
+func Compute(events []event.Event, options Options, at event.Time) *Ledger {
+	book := NewBook(options)
+	book.Add(events)
+	return book.At(at)
+}
+
+// Book holds one job's events and what has been settled about them. Its
+// answers depend only on the set of events added. It is not safe for
+// concurrent use.
+type Book struct {
+	options Options
+	events  []event.Event
+	latest  event.Time
+
+	scan scan
+	// snapshots[i] is the scan as it was after i*snapshotEvery events.
+	snapshots []snapshot
+
+	paces []pace
+	// blocked is the timeline against which net times were last measured.
+	blocked Timeline
+	// settled counts the leading records whose net time still holds.
+	settled int
+}
+
+const snapshotEvery = 2048
+
+// NewBook returns an empty Book.
+func NewBook(options Options) *Book {
+	return &Book{options: options}
+}
+
+// Add takes ownership of events, which may be late, repeated and in any order.
+func (b *Book) Add(events []event.Event) {
+	events = event.Normalize(events)
+	if len(events) == 0 {
+		return
+	}
+	for _, e := range events {
+		if e.Time != 0 {
+			b.latest = max(b.latest, e.End())
+		}
+	}
+	if len(b.events) == 0 {
+		b.events = events
+		return
+	}
+	keep, _ := slices.BinarySearchFunc(b.events, events[0], event.Compare)
+	b.rewind(keep)
+	b.events = append(b.events, events...)
+	b.events = b.events[:keep+len(event.Normalize(b.events[keep:]))]
+}
+
+// At returns the ledger as it stood at the given time, when later events were
+// still unseen; zero means at the last event. It returns nil if the job had not
+// begun. The Ledger shares memory with b, and holds until the next Add or At.
+func (b *Book) At(at event.Time) *Ledger {
+	if at == 0 {
+		at = b.latest
+	}
+	seen := sort.Search(len(b.events), func(i int) bool { return b.events[i].Time > at })
+	if seen == 0 || b.events[seen-1].Time == 0 {
+		return nil
+	}
+	b.rewind(seen)
+	b.scan.reserve(b.events[b.scan.taken:seen])
+	for b.scan.taken < seen {
+		if b.scan.taken == len(b.snapshots)*snapshotEvery {
+			b.snapshots = append(b.snapshots, b.scan.snapshot())
+		}
+		b.scan.take(&b.events[b.scan.taken])
+	}
+	return b.paint(at)
+}
+
+// rewind undoes the scan of every event from index keep on, and of a few before.
+func (b *Book) rewind(keep int) {
+	if keep >= b.scan.taken {
+		return
+	}
+	i := keep / snapshotEvery
+	b.snapshots = b.snapshots[:i+1]
+	b.scan.restore(b.snapshots[i])
+	b.settled = min(b.settled, max(len(b.scan.records)-1, 0))
+}
+
+// measure brings the net times and the pace of every attempt up to date.
+func (b *Book) measure(attempts []attempt, clock netClock) {
+	records := b.scan.records
+	changed := b.blocked.agreesUntil(clock.blocked)
+	unchanged := sort.Search(len(records), func(i int) bool { return records[i].start > changed })
+	b.settled = min(b.settled, max(unchanged-1, 0))
+	setNetTimes(records[b.settled:], clock)
+
+	for len(b.paces) < len(attempts) {
+		b.paces = append(b.paces, pace{})
+	}
+	b.paces = b.paces[:len(attempts)]
+	for i, a := range attempts {
+		b.paces[i].update(records[a.firstRecord:a.endRecord], max(b.settled-a.firstRecord, 0))
+	}
+	b.blocked, b.settled = clock.blocked, max(len(records)-1, 0)
+}
+
+func setNetTimes(records []record, clock netClock) {
+	if len(records) == 0 {
+		return
+	}
+	next := clock.blocked.after(records[0].start)
+	previous := clock.reading(records[0].start, next)
+	for i := 1; i < len(records); i++ {
+		for next < len(clock.blocked) && clock.blocked[next].End <= records[i].start {
+			next++
+		}
+		reading := clock.reading(records[i].start, next)
+		records[i-1].net, previous = reading.Sub(previous), reading
+	}
+}

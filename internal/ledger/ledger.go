@@ -1,0 +1,100 @@
+package ledger
+
+import (
+	"time"
+
+	"chiphours/internal/event"
+)
+
+// Ledger is one job's timeline and the facts that explain it. A nil pointer in
+// it means "not known".
+type Ledger struct {
+	// Interval runs from the job's first event to its end or to the query time.
+	event.Interval
+	State State
+	// Timeline covers Interval without gaps.
+	Timeline    Timeline
+	Attempts    []Attempt
+	Disruptions []Disruption
+	Checkpoints []Checkpoint
+	// StepsUnsaved counts the kept steps that no checkpoint holds.
+	StepsUnsaved *int64
+	// HasScheduler says whether the scheduler's records were among the events.
+	HasScheduler bool
+	Warnings     []string
+
+	plans []plan
+	// loads are all data loads, in order of start.
+	loads []event.Interval
+	// held is the accelerators held; allocated is 1 while the scheduler grants them.
+	held, allocated     levels
+	stepping, available levels
+	ideal               time.Duration
+}
+
+// State says how a job stands at the end of its ledger.
+type State string
+
+// The states.
+const (
+	// Unfinished means that no end has been recorded.
+	Unfinished State = "unfinished"
+	Completed  State = "completed"
+	// Interrupted means killed, failed, or stopped on request.
+	Interrupted State = "interrupted"
+	// Silent means taken for killed after Options.SilentAfter.
+	Silent State = "silent"
+)
+
+// Source is a place in a log.
+type Source struct {
+	File string
+	Line int
+}
+
+// Attempt is one life of the training program.
+type Attempt struct {
+	// Interval ends at the attempt's last event.
+	event.Interval
+	// FirstStep is the step it resumed at, and LastStep the last that it logged.
+	FirstStep, LastStep *int64
+	// Accelerators is zero if not known.
+	Accelerators int
+	// Rerun marks a fresh run under the name of one that had completed.
+	Rerun bool
+	// Clean says that it ended with a job end that reported no failure.
+	Clean bool
+	// Released says that the scheduler took the accelerators back afterwards.
+	Released bool
+	Cause    event.Cause
+	// Source is the line that shows the cause, or else the last event's.
+	Source Source
+}
+
+// Disruption is the end of one attempt and the start of the next.
+type Disruption struct {
+	At event.Time
+	// Attempt is the index of the attempt that ended.
+	Attempt     int
+	ResumedStep *int64
+	StepsRedone *int64
+	// RedoneIsLowerBound says that more steps may have run than the log shows.
+	RedoneIsLowerBound bool
+	// LostWork is the lost progress that it caused.
+	LostWork time.Duration
+	// Downtime splits the other loss, from the last step before it to the end of
+	// the first one after.
+	Downtime ByCategory[time.Duration]
+}
+
+// Checkpoint is one save or restore, however many hosts reported it.
+type Checkpoint struct {
+	// Interval is the time that training was blocked; it is empty if Timing is Unknown.
+	event.Interval
+	// Kind is event.Save or event.Restore.
+	Kind   event.Kind
+	Step   int64
+	Tier   event.Tier
+	Timing event.Timing
+	Async  bool
+}

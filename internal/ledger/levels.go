@@ -1,0 +1,76 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"time"
+
+	"chiphours/internal/event"
+)
+
+// levels is a value that changes in steps. It is unknown before the first.
+type levels []level
+
+type level struct {
+	from  event.Time
+	value float64
+}
+
+func (l levels) index(at event.Time) int {
+	return sort.Search(len(l), func(i int) bool { return l[i].from > at }) - 1
+}
+
+// integrate returns the sum of the value times seconds over bounds, and for how long the value is known.
+func (l levels) integrate(bounds event.Interval) (sum float64, known time.Duration) {
+	for i := max(l.index(bounds.Start), 0); i < len(l) && l[i].from < bounds.End; i++ {
+		during := interval(l[i].from, event.Forever)
+		if i+1 < len(l) {
+			during.End = l[i+1].from
+		}
+		length := during.Clip(bounds).Length()
+		sum, known = sum+l[i].value*length.Seconds(), known+length
+	}
+	return sum, known
+}
+
+// scaledBy multiplies l by factor wherever that is known.
+func (l levels) scaledBy(factor levels) levels {
+	product := slices.Concat(l, factor)
+	slices.SortFunc(product, func(a, b level) int { return cmp.Compare(a.from, b.from) })
+	for i := range product {
+		at := product[i].from
+		product[i].value = l[max(l.index(at), 0)].value
+		if j := factor.index(at); j >= 0 {
+			product[i].value *= factor[j].value
+		}
+	}
+	return product
+}
+
+// findLevels works out the slices and the accelerators that the job had at each instant.
+func (p *painter) findLevels() {
+	for _, e := range p.scan.sliceCounts {
+		if total := float64(e.Slices.Total); total > 0 {
+			p.stepping = append(p.stepping, level{e.Time, float64(e.Slices.Active) / total})
+			p.available = append(p.available, level{e.Time, float64(e.Slices.Available) / total})
+		}
+	}
+	// An attempt that gives no count has that of the one before it, or of the first that does.
+	count := p.options.Accelerators
+	if i := slices.IndexFunc(p.Attempts, func(a Attempt) bool { return a.Accelerators > 0 }); i >= 0 {
+		count = p.Attempts[i].Accelerators
+	}
+	p.allocated, p.held = levels{{p.Start, 1}}, levels{{p.Start, float64(count)}}
+	for i := range p.plans {
+		plan := &p.plans[i]
+		count = cmp.Or(p.Attempts[i].Accelerators, count)
+		p.allocated, p.held = append(p.allocated, level{plan.start, 1}), append(p.held, level{plan.start, float64(count)})
+		if plan.released != 0 {
+			p.allocated, p.held = append(p.allocated, level{plan.last, 0}), append(p.held, level{plan.last, 0})
+		}
+	}
+	if p.held = p.held.scaledBy(p.available); count == 0 {
+		p.held = nil
+	}
+}

@@ -1,0 +1,241 @@
+package ledger
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+
+	"chiphours/internal/event"
+)
+
+// painter turns the scan and the paces into a Ledger.
+type painter struct {
+	*Ledger
+	options Options
+	scan    *scan
+	// clock stops for every span that outranks steps, recorded or estimated.
+	clock netClock
+	// estimates holds the length found for the pause at each instant.
+	estimates map[event.Time]time.Duration
+}
+
+func (b *Book) paint(at event.Time) *Ledger {
+	p := painter{Ledger: &Ledger{ideal: b.options.IdealStepTime}, options: b.options, scan: &b.scan}
+	attempts := b.scan.attempts()
+	p.findBounds(attempts, b.events[b.scan.taken-1].Time, at)
+
+	checkpoints, placed := p.dateCheckpoints(attempts)
+	blocked, queue := p.recordedSpans(attempts, placed)
+	p.clock = newNetClock(blocked)
+	b.measure(attempts, p.clock)
+
+	p.plan(attempts, b.paces)
+	p.clock = newNetClock(blocked.over(p.estimatePauses()))
+	for i := range p.plans {
+		p.planFront(i)
+	}
+	for i := range p.plans {
+		p.planTail(i)
+	}
+	rollbacks := p.rollBack()
+
+	all := p.clock.blocked.over(p.stepLayer()).over(p.gapLayer(queue))
+	p.Timeline = slices.AppendSeq(make(Timeline, 0, len(all)), all.Within(p.Interval))
+	p.describeAttempts()
+	p.describeDisruptions(rollbacks)
+	p.mergeCheckpoints(checkpoints)
+	p.countUnsaved()
+	p.findLevels()
+	p.HasScheduler = len(queue) > 0 || slices.ContainsFunc(attempts, func(a attempt) bool {
+		return a.starts[event.Scheduler].Time != 0
+	})
+	return p.Ledger
+}
+
+func (p *painter) warn(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+// findBounds decides when the job ended, if it has.
+func (p *painter) findBounds(attempts []attempt, lastEvent, at event.Time) {
+	p.Interval, p.State = interval(p.scan.first, at), Unfinished
+	if len(attempts) == 0 || p.scan.fixed[event.Queue].running() {
+		return
+	}
+	switch final := &attempts[len(attempts)-1]; {
+	case final.completed():
+		p.End, p.State = final.ended, Completed
+	case final.ended != 0:
+		p.End, p.State = final.ended, Interrupted
+	case p.options.SilentAfter > 0 && at.Sub(max(lastEvent, final.last)) > p.options.SilentAfter:
+		final.ended, final.failed = final.last, final.last
+		p.End, p.State = final.last, Silent
+	}
+}
+
+// recordedSpans returns the spans that outrank steps, and the time in the queue.
+func (p *painter) recordedSpans(attempts []attempt, placed []Span) (blocked, queue Timeline) {
+	stop := p.End
+	if n := len(attempts); n > 0 && attempts[n-1].ended != 0 {
+		stop = attempts[n-1].last
+	}
+	var spans, queued []Span
+	p.loads = slices.Clip(p.scan.loads)
+	for _, s := range slices.Concat(p.scan.spans, p.scan.runningSpans(stop), placed) {
+		switch s.Category {
+		case Queue:
+			queued = append(queued, s)
+		case DataLoading:
+			p.loads = append(p.loads, s.Interval)
+		default:
+			spans = append(spans, s)
+		}
+	}
+	if waiting := p.scan.fixed[event.Queue]; waiting.running() {
+		queued = append(queued, span(waiting.start, p.End, Queue))
+	}
+	return flatten(spans).over(p.blockingLoads(attempts)), flatten(queued)
+}
+
+func (p *painter) blockingLoads(attempts []attempt) (layer Timeline) {
+	if p.options.BlockingDataLoading {
+		for _, load := range p.loads {
+			layer = layer.extend(Span{Interval: load, Category: DataLoading})
+		}
+		return layer
+	}
+	for i, a := range attempts {
+		early := interval(a.start, p.End)
+		if a.stepped() {
+			early.End = p.scan.records[a.firstRecord].start
+		} else if i+1 < len(attempts) {
+			early.End = attempts[i+1].start
+		}
+		from := sort.Search(len(p.loads), func(j int) bool { return p.loads[j].Start >= early.Start })
+		for _, load := range p.loads[from:] {
+			if load.Start >= early.End {
+				break
+			}
+			layer = layer.extend(Span{Interval: load.Clip(early), Category: DataLoading})
+		}
+	}
+	return layer
+}
+
+// estimatePauses gives each untimed save or phase the excess of the record that
+// it fell in. That record is then no stall, and no measure of the step time.
+func (p *painter) estimatePauses() Timeline {
+	var spans []Span
+	p.estimates = map[event.Time]time.Duration{}
+	pauses := p.scan.pauses
+	for n, pause := range pauses {
+		i := sort.Search(len(p.plans), func(i int) bool { return p.plans[i].start > pause.Time }) - 1
+		plan := &p.plans[i]
+		k := plan.recordAt(pause.Time)
+		var found event.Interval
+		switch {
+		case k >= 1 && k < plan.finished():
+			start, end := plan.records[k].start, plan.records[k+1].start
+			left := plan.usualAt(k).excess(plan.records[k].net, plan.steps(k)) - plan.paused[k]
+			found.Start = max(min(pause.Time, p.clock.move(end, -left)), start)
+			found.End = p.clock.move(found.Start, left)
+		case k >= 0 && k == plan.finished() && plan.clean():
+			found = interval(pause.Time, plan.ended)
+		default:
+			continue
+		}
+		if last := len(spans) - 1; last >= 0 {
+			found.Start = max(found.Start, spans[last].End)
+		}
+		if n+1 < len(pauses) {
+			found.End = min(found.End, pauses[n+1].Time)
+		}
+		length := p.clock.between(found.Start, found.End)
+		if plan.paused == nil {
+			plan.paused = map[int]time.Duration{}
+		}
+		plan.paused[k] += length
+		p.estimates[pause.Time] = length
+		spans = append(spans, Span{found, phaseCategory[pause.Phase], pause.Name})
+	}
+	if len(spans) > 0 {
+		p.warn("%d untimed saves or phases were estimated from how much they delayed the next step", len(spans))
+	}
+	return flatten(spans)
+}
+
+// stepLayer paints each attempt's steps, under their start-up and stalls.
+func (p *painter) stepLayer() Timeline {
+	var excesses, steps Timeline
+	for i := range p.plans {
+		plan := &p.plans[i]
+		if len(plan.records) == 0 {
+			continue
+		}
+		first := plan.records[0].start
+		excesses = excesses.extend(span(first, p.clock.move(first, plan.startup), ProgramStartup))
+		for _, stall := range plan.stalls {
+			if _, explained := plan.paused[stall.record]; !explained {
+				start, end := plan.records[stall.record].start, plan.records[stall.record+1].start
+				excesses = excesses.extend(span(max(start, p.clock.move(end, -stall.length)), end, Stall))
+			}
+		}
+		excesses = excesses.extend(Span{Interval: plan.finalStall, Category: Stall})
+		steps = steps.extend(span(plan.began, plan.keptUntil, Productive))
+		steps = steps.extend(span(plan.keptUntil, plan.doneAt, LostProgress))
+		steps = steps.extend(span(plan.doneAt, plan.abandonedAt, LostProgress))
+	}
+	return excesses.over(steps)
+}
+
+// gapLayer paints what lies under the steps, from the job's start to its end.
+func (p *painter) gapLayer(queue Timeline) Timeline {
+	// Time in the queue counts only between attempts, and not before a rerun.
+	var above, below Timeline
+	for i := range p.plans {
+		plan := &p.plans[i]
+		if plan.waitGap.Length() > 0 {
+			above = above.extend(span(plan.start, plan.waitGap.Start, Other))
+			below = below.extend(Span{Interval: plan.waitGap, Category: Recovery})
+			above = above.extend(span(plan.waitGap.End, plan.last, Other))
+		} else {
+			above = above.extend(span(plan.start, plan.last, Other))
+		}
+		switch {
+		case i+1 < len(p.plans) && p.plans[i+1].rerun:
+			above = above.extend(span(plan.last, p.plans[i+1].start, BetweenRuns))
+		case i+1 < len(p.plans):
+			below = below.extend(span(plan.last, p.plans[i+1].start, Recovery))
+		case plan.ended != 0:
+			below = below.extend(span(plan.last, p.End, Recovery))
+		}
+	}
+	return above.over(queue).over(below).over(Timeline{}.extend(Span{Interval: p.Interval, Category: Other}))
+}
+
+func (p *painter) describeAttempts() {
+	for i := range p.plans {
+		plan := &p.plans[i]
+		shown := plan.latest
+		if plan.why() != event.NoCause {
+			shown = plan.cause
+		}
+		a := Attempt{
+			Interval: interval(plan.start, min(plan.last, p.End)), Accelerators: int(plan.accelerators),
+			Rerun: plan.rerun, Clean: plan.clean(), Released: plan.released != 0, Cause: plan.why(),
+		}
+		if shown.Detail != nil {
+			a.Source = Source{shown.File, int(shown.Line)}
+		}
+		if plan.resume != event.NoStep {
+			a.FirstStep = &plan.resume
+		}
+		if plan.stepped() {
+			a.LastStep = &plan.lastStep.Step
+		}
+		a.Accelerators = cmp.Or(p.options.Accelerators, a.Accelerators)
+		p.Attempts = append(p.Attempts, a)
+	}
+}
