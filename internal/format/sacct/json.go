@@ -1,0 +1,121 @@
+package sacct
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+
+	"chiphours/internal/event"
+)
+
+// number is written bare by some releases of Slurm and as {"set", "number"} by others.
+type number struct {
+	Set    bool  `json:"set"`
+	Number int64 `json:"number"`
+}
+
+func (n *number) UnmarshalJSON(data []byte) error {
+	if data[0] == '{' {
+		type wrapped number
+		return json.Unmarshal(data, (*wrapped)(n))
+	}
+	n.Set = data[0] != 'n'
+	return json.Unmarshal(data, &n.Number)
+}
+
+// instant is zero for a time that is not set.
+func (n number) instant() event.Time {
+	at, _ := event.FromSeconds(float64(n.Number))
+	return at
+}
+
+// state is a string in old releases and a list, base state first, in new ones.
+type state string
+
+func (s *state) UnmarshalJSON(data []byte) error {
+	var list []string
+	if json.Unmarshal(data, &list) != nil {
+		return json.Unmarshal(data, (*string)(s))
+	} else if len(list) > 0 {
+		*s = state(list[0])
+	}
+	return nil
+}
+
+type jsonJob struct {
+	ID    number `json:"job_id"`
+	Name  string `json:"name"`
+	Array struct {
+		ID   number `json:"job_id"`
+		Task number `json:"task_id"`
+	} `json:"array"`
+	State struct {
+		Current state `json:"current"`
+	} `json:"state"`
+	Time struct {
+		Submission number `json:"submission"`
+		Eligible   number `json:"eligible"`
+		Start      number `json:"start"`
+		End        number `json:"end"`
+	} `json:"time"`
+	TRES struct {
+		Allocated []struct {
+			Type  string `json:"type"`
+			Name  string `json:"name"`
+			Count number `json:"count"`
+		} `json:"allocated"`
+	} `json:"tres"`
+}
+
+// readJSON decodes one job at a time. An allocation's Line is its place in the list.
+func readJSON(r io.Reader, add func(Allocation)) error {
+	decoder := json.NewDecoder(r)
+	if _, err := decoder.Token(); err != nil {
+		return fmt.Errorf("sacct JSON: %w", err)
+	}
+	for decoder.More() {
+		key, err := decoder.Token()
+		if err == nil && key == "jobs" {
+			return readJobs(decoder, add)
+		} else if err == nil {
+			err = decoder.Decode(new(json.RawMessage))
+		}
+		if err != nil {
+			return fmt.Errorf("sacct JSON: %w", err)
+		}
+	}
+	return nil
+}
+
+func readJobs(decoder *json.Decoder, add func(Allocation)) error {
+	_, err := decoder.Token()
+	for n := 1; err == nil && decoder.More(); n++ {
+		var job jsonJob
+		if err := decoder.Decode(&job); err != nil {
+			return fmt.Errorf("sacct JSON, job %d of the list: %w", n, err)
+		}
+		add(job.allocation(n))
+	}
+	return err
+}
+
+func (j *jsonJob) allocation(place int) Allocation {
+	id := strconv.FormatInt(j.ID.Number, 10)
+	a := Allocation{
+		ID: id, RawID: id, Name: j.Name, State: string(j.State.Current), Line: place,
+		Submit: j.Time.Submission.instant(), Eligible: j.Time.Eligible.instant(),
+		Start: j.Time.Start.instant(), End: j.Time.End.instant(),
+	}
+	if j.Array.ID.Number != 0 && j.Array.Task.Set {
+		a.ID = fmt.Sprintf("%d_%d", j.Array.ID.Number, j.Array.Task.Number)
+	}
+	var count acceleratorCount
+	for _, resource := range j.TRES.Allocated {
+		if resource.Type == "gres" {
+			count.add(resource.Name, resource.Count.Number)
+		}
+	}
+	a.Accelerators = count.total()
+	return a
+}

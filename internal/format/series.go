@@ -1,0 +1,55 @@
+package format
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// trainingLoss lists the names under which frameworks log their training loss
+// against the step, once for each step that they log.
+var trainingLoss = []string{
+	"lm loss", "loss_metrics/global_avg_loss", "learning/loss", "train/loss", "reduced_train_loss",
+}
+
+// notBySteps matches metrics that are not logged by the training loop against
+// its step: those against samples or tokens, those of evaluation, and those of
+// monitors.
+var notBySteps = regexp.MustCompile(`(?i) vs |(^|[/_ -])(eval|evaluation|val|valid|validation|test)([/_ -]|$)` +
+	`|^(system|goodput|badput)/|^(step_deviation|hp_metric)$`)
+
+// IsTrainingLoss reports whether a metric is certain to be the one that BestSeries picks.
+func IsTrainingLoss(name string) bool { return slices.Contains(trainingLoss, name) }
+
+// FollowsSteps reports whether a metric may be logged against the training step.
+func FollowsSteps(name string) bool { return !notBySteps.MatchString(name) }
+
+// Series sums up one metric of a file.
+type Series struct {
+	Name     string
+	Points   int
+	LastStep int64
+}
+
+// BestSeries returns the index of the metric that best marks the steps: a known
+// training loss, or else the one logged most often. Of those, the lowest last
+// step wins, since a higher one counts samples. It returns -1 if there is none.
+func BestSeries(all []Series) int {
+	rank := func(s Series) []int64 {
+		known, loss := int64(1), int64(1)
+		if IsTrainingLoss(s.Name) {
+			known = 0
+		}
+		if strings.Contains(strings.ToLower(s.Name), "loss") {
+			loss = 0
+		}
+		return []int64{known, -int64(s.Points), s.LastStep, loss}
+	}
+	best := -1
+	for i, s := range all {
+		if s.Points > 0 && FollowsSteps(s.Name) && (best < 0 || slices.Compare(rank(s), rank(all[best])) < 0) {
+			best = i
+		}
+	}
+	return best
+}

@@ -1,0 +1,126 @@
+// Package format holds what the readers of all log formats share. Each format
+// has a package below this one; none of them does any accounting.
+package format
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"chiphours/internal/event"
+)
+
+// Stream is a run of events from one file that all belong to one job, with the
+// clues to which job that is.
+type Stream struct {
+	File string
+	// Format names the format or text profile.
+	Format string
+	// Job is the name that the log itself gives the job, if any.
+	Job string
+	// Title names the job if nothing else does. Unlike Job, it joins no streams.
+	Title string
+	// Run is something that unrelated runs do not share, such as a checkpoint folder.
+	Run string
+	// Launches are the scheduler's ids for the allocation.
+	Launches []string
+	// TotalSteps is the length of the run as configured; zero if not known.
+	TotalSteps int64
+	Trust      Trust
+
+	// Local says that the times are a wall clock of unknown zone, read as UTC.
+	Local bool
+	// YearGuessed says that the log gave no year.
+	YearGuessed bool
+	// Opened is the file's first timestamp, where that precedes its first event.
+	Opened event.Time
+
+	// Events are in the order of the file.
+	Events []event.Event
+	// Caveats are warnings that hold if the job's steps come from this stream.
+	Caveats []string
+}
+
+// Trust ranks the sources of a job's steps, best first.
+type Trust uint8
+
+// The ranks.
+const (
+	// Instrumented events were written for the purpose.
+	Instrumented Trust = iota
+	// Stamped lines of a text log carry their own time.
+	Stamped
+	Tabulated
+	Metrics
+	// Reconstructed times were added up from reported durations.
+	Reconstructed
+	// Coarse records are far apart.
+	Coarse
+	// Scheduler records have no steps.
+	Scheduler
+)
+
+// Add appends an event. It grows by doubling, which for millions of events
+// leaves far less garbage than append does.
+func (s *Stream) Add(e event.Event) {
+	if len(s.Events) == cap(s.Events) {
+		s.Events = slices.Grow(s.Events, len(s.Events))
+	}
+	s.Events = append(s.Events, e)
+}
+
+// Result is what was read from one file.
+type Result struct {
+	Streams []*Stream
+	// Warnings concern the whole file and name it.
+	Warnings []string
+}
+
+// Warn adds a warning.
+func (r *Result) Warn(format string, args ...any) {
+	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Skipped counts the unreadable records of a file and remembers the first few.
+type Skipped struct {
+	count int
+	first []string
+}
+
+// Add notes that the record at a line was left out. The reason must not quote the line.
+func (s *Skipped) Add(line int, reason error) {
+	if s.count++; len(s.first) < 3 {
+		s.first = append(s.first, fmt.Sprintf(":%d: %v", line, reason))
+	}
+}
+
+// Report adds one warning for all of them to r.
+func (s *Skipped) Report(r *Result, file string) {
+	switch {
+	case s.count == 1:
+		r.Warn("skipped 1 unreadable record: %s%s", file, s.first[0])
+	case s.count > 1:
+		r.Warn("skipped %d unreadable records, starting with %s%s", s.count, file, strings.Join(s.first, "; "+file))
+	}
+}
+
+// MaxNameBytes limits the name of a job or of a custom phase.
+const MaxNameBytes = 256
+
+// Name returns a copy of a name that is fit to keep.
+func Name(name string) (string, error) {
+	if len(name) > MaxNameBytes {
+		return "", fmt.Errorf("a name is longer than %d bytes", MaxNameBytes)
+	}
+	return strings.Clone(strings.ToValidUTF8(name, string(utf8.RuneError))), nil
+}
+
+// TierOf judges a checkpoint's tier from its folder, as ml-goodput-measurement
+// does: object storage is persistent and a plain path is local.
+func TierOf(directory string) event.Tier {
+	if strings.Contains(directory, "://") && !strings.HasPrefix(directory, "file://") {
+		return event.Persistent
+	}
+	return event.Local
+}

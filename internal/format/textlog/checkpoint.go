@@ -1,0 +1,159 @@
+package textlog
+
+import (
+	"time"
+
+	"chiphours/internal/event"
+)
+
+// checkpoint gathers the lines of one save or restore: its start, its end and
+// its timer, from one rank or from many.
+type checkpoint struct {
+	first *hit
+	kind  event.Kind
+	step  int64
+	tier  event.Tier
+	cause event.Cause
+	// start and end are the stamps of its lines, where they have any.
+	start, end event.Time
+	// exactStart is a start time that a line gives outright.
+	exactStart      event.Time
+	length          time.Duration
+	estimate, async bool
+
+	begun, finished bool
+	// noticed is the time reached at its first line. previousStep and nextStep are the step lines around it.
+	noticed, previousStep, nextStep event.Time
+	// nextTimed is the time of the first line after it that has one.
+	nextTimed event.Time
+	// stepBefore is the step logged before it, for a save that names none.
+	stepBefore int64
+}
+
+// asyncDepth is how many later checkpoints may begin before an asynchronous save is reported done.
+const asyncDepth = 4
+
+func (e *emitter) noteCheckpoint(h *hit, at event.Time) {
+	c := e.checkpointOf(h, at)
+	if c.step == event.NoStep {
+		c.step = h.step
+	}
+	if c.cause = max(c.cause, h.why()); h.more.hasTier {
+		c.tier = h.more.tier
+	}
+	c.tier, c.estimate = max(c.tier, h.tier), c.estimate || h.Estimate
+	starts, ends := h.action == saveStart || h.action == restoreStart, h.action == saveEnd || h.action == restoreEnd
+	c.begun, c.finished = c.begun || starts, c.finished || ends
+	c.async = c.async || h.Async
+	if c.nextStep != 0 && h.more.start == 0 {
+		c.async = c.async || ends && at > c.nextStep
+		return // it went on in the background, so this line says nothing of how long it blocked
+	}
+	switch {
+	case h.length > c.length:
+		// The slowest rank holds up all the others.
+		if !h.timed() && c.kind == event.Save {
+			e.now = max(e.now, min(c.noticed.Add(h.length), h.nextTimed))
+		}
+		c.length, c.exactStart = h.length, h.more.start
+		if h.timed() {
+			c.end = at
+		}
+	case starts && h.timed() && (c.start == 0 || at < c.start):
+		c.start = at
+	case ends && h.timed() && c.length == unknownLength:
+		c.end = max(c.end, at)
+	}
+	c.nextTimed = h.nextTimed
+}
+
+// checkpointOf finds the checkpoint that a line belongs to, or begins a new one.
+func (e *emitter) checkpointOf(h *hit, at event.Time) *checkpoint {
+	kind := event.Restore
+	if h.action.isSave() {
+		kind = event.Save
+	}
+	for i := len(e.checkpoints) - 1; i >= max(len(e.checkpoints)-asyncDepth, 0); i-- {
+		c := e.checkpoints[i]
+		otherTier := h.more.hasTier && c.exactStart != 0 && h.more.tier != c.tier
+		if c.kind != kind || otherTier {
+			continue
+		}
+		if c.step != event.NoStep && h.step != event.NoStep {
+			if c.step == h.step {
+				return c
+			}
+			continue
+		}
+		// With no step to go by, the lines of one checkpoint lie between the same
+		// two step lines, and a writer that starts again starts another.
+		again := (h.action == saveStart || h.action == restoreStart) && c.finished && h.writer == c.first.writer && at > max(c.end, c.noticed)
+		lagging := h.timed() && h.writer != c.first.writer && at <= c.nextStep
+		if (c.nextStep == 0 || lagging) && !again {
+			return c
+		}
+		break
+	}
+	c := &checkpoint{first: h, kind: kind, step: event.NoStep, length: unknownLength, noticed: at, previousStep: e.lastStepAt}
+	if e.lastStep != nil {
+		c.stepBefore = e.lastStep.step
+	}
+	e.checkpoints = append(e.checkpoints, c)
+	return c
+}
+
+// span returns when the checkpoint blocked training, and whether that is known.
+func (c *checkpoint) span() (start event.Time, length time.Duration, known bool) {
+	switch {
+	case c.exactStart != 0:
+		return c.exactStart, c.length, true
+	case c.length == unknownLength && c.start != 0 && c.end != 0:
+		return c.start, max(c.end.Sub(c.start), 0), true
+	case c.length == unknownLength:
+		return c.noticed, 0, false
+	case c.end != 0:
+		start = c.end.Add(-c.length)
+	case c.kind == event.Restore && c.start == 0 && c.nextTimed != event.Forever:
+		start = c.nextTimed.Add(-c.length)
+	default:
+		start = c.noticed
+	}
+	// A timer covers more than the lines around it do, but no more than the gap between steps.
+	if c.nextStep != 0 {
+		start = min(start, c.nextStep.Add(-c.length))
+	}
+	return max(start, c.previousStep), c.length, true
+}
+
+func (e *emitter) emitCheckpoints() {
+	for _, c := range e.checkpoints {
+		start, length, known := c.span()
+		if c.finished || c.kind == event.Save && !c.begun {
+			detail := event.Detail{Tier: c.tier, Cause: c.cause, Duration: length, Async: c.async}
+			if known {
+				detail.Timing = event.Measured
+			} else if c.estimate {
+				detail.Timing = event.Estimated
+			}
+			done := e.event(c.first, c.kind, start, detail)
+			if done.Step = c.step; c.step == event.NoStep && c.kind == event.Save && c.previousStep != 0 {
+				done.Step = c.stepBefore
+			}
+			e.stream.Add(done)
+			continue
+		}
+		// One that began and is not known to have finished costs time but holds no
+		// step. A restore's timer alone means that nothing was loaded.
+		if !c.begun || !known && (c.nextStep != 0 || c.kind == event.Restore && e.inLoop) {
+			continue
+		}
+		phase := e.event(c.first, event.PhaseStart, start, event.Detail{})
+		if phase.Phase = event.Restoring; c.kind == event.Save {
+			phase.Phase = event.Saving
+		}
+		if e.stream.Add(phase); known {
+			phase.Kind, phase.Time = event.PhaseEnd, start.Add(length)
+			e.stream.Add(phase)
+		}
+	}
+}

@@ -1,0 +1,65 @@
+# Megatron-LM, and Megatron-DeepSpeed and Megatron-Bridge, which print the same lines.
+name: megatron
+no_steps: the last rank prints them, so rank 0's output alone has none
+rules:
+  - event: job_start
+    match: 'using world size: (?P<accelerators>\d+),'
+  - event: job_start
+    match: '\[(?:before library-setup|after in-process setup and before initialize_megatron|after megatron is initialized)\] datetime: '
+  - event: setting
+    match: '^ +save \.{10,} (?P<run>\S*/\S*)'
+    weak: true
+  - event: phase_end
+    phase: accelerator_init
+    match: '\[after megatron is initialized\] datetime: '
+  # The restore has no timestamps; it is placed before this marker, which includes it.
+  - event: setting
+    match: '\[after model, optimizer, and learning rate scheduler are built\] datetime: '
+  - event: phase_end
+    phase: training_prep
+    match: '\[before the start of training step\] datetime: '
+  - event: loop_start
+    match: '\[before the start of training step\] datetime: '
+
+  - event: resume
+    step: 1
+    match: 'will not load any checkpoints and will start from random'
+  - event: restore_start
+    match: 'loading (?:distributed |release )*checkpoint from '
+    weak: true
+  - event: restore_end
+    match: 'successfully loaded checkpoint from .* at iteration +(?P<step>\d+)'
+  - event: resume
+    step_offset: 1
+    match: 'successfully loaded checkpoint from .* at iteration +(?P<step>\d+)'
+  - event: restore_time
+    match: 'load-checkpoint(?: \.+: \([\d.]+,|:) (?P<ms>[\d.]+)'
+
+  - event: step_end
+    match: 'iteration +(?P<step>\d+)/ *(?P<total>\d+) .*?elapsed time per iteration \(ms\): (?P<ms>[\d.]+)'
+
+  - event: save_start
+    match: 'saving checkpoint at iteration +(?P<step>\d+) to '
+  - event: save_end
+    match: 'successfully saved (?:local )?checkpoint (?:from|at) iteration +(?P<step>\d+)'
+  - event: save_time
+    match: 'save-checkpoint(?: \.+: \([\d.]+,|:) (?P<ms>[\d.]+)'
+  - event: save_time
+    tier: local
+    match: 'save-checkpoint-non-persistent \.+: \([\d.]+, (?P<ms>[\d.]+)'
+
+  - event: phase_end
+    name: eval
+    match: 'evaluate \.+: \([\d.]+, (?P<ms>[\d.]+)'
+  - event: phase_end
+    name: eval
+    match: 'validation loss at (?:iteration (?P<step>\d+)|the end of training)'
+
+  - event: job_end
+    match: '\[(?:after training is done|exiting program at iteration \d+|exiting program after [\d.]+ minutes)\] datetime: '
+  - event: fault
+    cause: time_limit
+    match: '\[exiting program after [\d.]+ minutes\] datetime: '
+  - event: job_end
+    cause: signal
+    match: 'exiting program after receiving SIGTERM'

@@ -1,0 +1,27 @@
+# NeMo 2. Its step lines count from 0 and its checkpoints count steps done, so
+# the step lines are moved up by one.
+name: nemo
+rules:
+  - event: job_start
+    match: 'Experiments will be logged at '
+  - event: setting
+    match: 'All distributed processes registered\. Starting with (?P<accelerators>\d+) processes'
+    weak: true
+  - event: restore_start
+    match: 'Restoring states from the checkpoint path at '
+    weak: true
+  - event: restore_end
+    match: 'Global Checkpoint Load ?: .*?Start time ?: (?P<start>[\d.]+)s ?: Time spent in load_checkpoint: (?P<seconds>[\d.]+)s'
+
+  - event: step_end
+    step_offset: 1
+    match: 'Training epoch \d+, iteration \d+/\d+ .*?global_step: (?P<step>\d+)'
+    also: ['train_step_timing in s: (?P<seconds>[\d.e+-]+)']
+
+  - event: save_end
+    match: 'Global Checkpoint Save ?: .*?Iteration: (?P<step>\d+) ?: Start time: (?P<start>[\d.]+)s ?: Save duration: (?P<seconds>[\d.]+)s'
+  - event: save_end
+    match: 'Successfully saved checkpoint from iteration +(?P<step>\d+)'
+  - event: fault
+    cause: preemption
+    match: 'Preemption detected, saving checkpoint and exiting'

@@ -1,0 +1,51 @@
+name: torchtitan
+rules:
+  - event: job_start
+    match: ' - INFO - Starting job: '
+    weak: true
+  - event: job_start
+    match: 'Building (?:\d+-D )?device mesh with '
+  - event: setting
+    match: 'Checkpoints will be loaded from and saved to (?P<run>\S+)'
+  - event: setting
+    match: 'Trainer is initialized with .*total steps (?P<total>\d+)'
+
+  # Loading initial weights prints these too, so the step comes from the loop's start.
+  - event: restore_start
+    match: 'Loading the checkpoint (?:from|at step) '
+  - event: restore_end
+    match: 'Finished loading the checkpoint in (?P<seconds>[\d.]+) seconds'
+  - event: phase_end
+    phase: training_prep
+    match: 'Training starts at step \d'
+  - event: loop_start
+    match: 'Training starts at step (?P<step>\d+)'
+
+  - event: step_end
+    match: 'step: *(?P<step>\d+) +loss: *\S+ +(?:grad_norm|memory):'
+    unless: 'validate step:'
+  - event: step_end
+    match: 'step: *(?P<step>\d+) +loss:'
+    unless: 'validate step:|loss: *\S+ +(?:grad_norm|memory):'
+    weak: true
+  - event: phase_end
+    name: eval
+    match: 'validate step: *(?P<step>\d+)'
+
+  - event: save_start
+    match: 'Saving the checkpoint(?:\.| \(or staging)'
+  - event: save_start
+    async: true
+    match: 'Staging the checkpoint\.'
+  - event: save_end
+    match: 'Finished (?:saving|staging) the checkpoint(?: \(or staging if async is enabled\))? ?in (?P<seconds>[\d.]+) seconds'
+  # Older versions print nothing when the last save is over.
+  - event: save_end
+    estimate: true
+    match: 'checkpoint .*at last step, step (?P<step>\d+)'
+  - event: save_end
+    match: 'Last step checkpoint completed in (?P<seconds>[\d.]+)s'
+
+  - event: job_end
+    match: ' - INFO - Training completed'
+    weak: true

@@ -1,0 +1,178 @@
+package textlog
+
+import (
+	"slices"
+	"time"
+
+	"chiphours/internal/event"
+	"chiphours/internal/format"
+)
+
+// echoWithin is how far apart two ranks may print the same line.
+const echoWithin = 30 * time.Second
+
+// segment tracks one attempt, to tell where the next begins.
+type segment struct {
+	stepped    bool
+	lastStepAt event.Time
+	ended      bool
+	endedAt    event.Time
+	// opened holds when each writer printed each of the lines that open an attempt.
+	opened map[opener]event.Time
+	rules  map[*Rule]bool
+}
+
+type opener struct {
+	rule   *Rule
+	writer uint64
+}
+
+// opens reports whether only a new attempt prints h.
+func (h *hit) opens() bool {
+	return h.action == jobStart || h.entersLoop() || h.action == resume || h.action == restoreStart
+}
+
+// entersLoop also holds for a progress bar that is drawn at zero.
+func (h *hit) entersLoop() bool { return h.action == loopStart || h.bar && h.step == 0 }
+
+// setsUp reports whether h belongs with the start that follows it.
+func (h *hit) setsUp() bool {
+	return h.action == setting || h.action.isRestore() || h.phase != event.NoPhase && h.phase != event.Custom
+}
+
+// segments cuts a file's hits into attempts, leaving out lines that a lagging rank printed late.
+func segments(hits []hit) (all [][]hit) {
+	var s segment
+	kept, from, settled := hits[:0], 0, 0
+	for _, h := range hits {
+		if h.opens() && s.isLate(&h) {
+			continue
+		}
+		if h.opens() && s.isOver(&h) {
+			if h.origin >= event.Launcher || !s.stepped && !s.ended {
+				settled = len(kept)
+			}
+			all, from, s = append(all, kept[from:settled]), settled, segment{}
+		}
+		s.note(&h)
+		if kept = append(kept, h); !h.setsUp() {
+			settled = len(kept)
+		}
+		settled = max(settled, from)
+	}
+	return append(all, kept[from:])
+}
+
+// isLate recognises an opening line that reached the file after other ranks had begun stepping.
+func (s *segment) isLate(h *hit) bool {
+	if !s.stepped || s.ended {
+		return false
+	}
+	if h.timed() {
+		// A clock that was set back an hour makes a real restart look late too.
+		return h.at < s.lastStepAt && s.rules[h.Rule] && s.nearOpening(h)
+	}
+	_, repeated := s.opened[opener{h.Rule, h.writer}]
+	return s.rules[h.Rule] && !repeated && h.writer != 0 && (h.at == 0 || s.nearOpening(h))
+}
+
+func (s *segment) nearOpening(h *hit) bool {
+	for _, at := range s.opened {
+		if h.at.Sub(at).Abs() <= 10*echoWithin {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *segment) isOver(h *hit) bool {
+	earlier, repeated := s.opened[opener{h.Rule, h.writer}]
+	switch {
+	case s.stepped:
+		return true
+	case s.ended:
+		// When one rank fails at once, the others are still starting.
+		return repeated || h.origin >= event.Launcher || h.at.Sub(s.endedAt) > echoWithin
+	default:
+		// A program may load weights and then a checkpoint.
+		return repeated && h.action != restoreStart && earlier != 0 && h.at.Sub(earlier) > echoWithin
+	}
+}
+
+func (s *segment) note(h *hit) {
+	switch {
+	case h.opens():
+		if s.opened == nil {
+			s.opened, s.rules = map[opener]event.Time{}, map[*Rule]bool{}
+		}
+		if key := (opener{h.Rule, h.writer}); s.opened[key] == 0 {
+			s.opened[key], s.rules[h.Rule] = h.at, true
+		}
+	case h.action.isStep():
+		s.stepped, s.ended, s.lastStepAt = true, false, max(s.lastStepAt, h.at)
+	case h.action == jobEnd:
+		s.ended, s.endedAt = true, max(s.endedAt, h.at)
+	}
+}
+
+// minSwitches is how often the steps must alternate to prove two live writers.
+const minSwitches = 5
+
+// splitWriters separates two programs that wrote to one file at the same time.
+// Their step numbers alternate, which would otherwise read as endless restarts.
+func splitWriters(s *format.Stream) []*format.Stream {
+	last := [2]int64{event.NoStep, event.NoStep}
+	owner := make([]uint8, len(s.Events))
+	var current uint8
+	falls, resumed := 0, 0
+	for i, e := range s.Events {
+		if e.IsStep() {
+			low, high := uint8(0), uint8(1)
+			if last[0] > last[1] {
+				low, high = 1, 0
+			}
+			previous := current
+			// A step goes to the sequence that it continues most closely.
+			if current = high; e.Step <= last[high] {
+				current = low
+			}
+			if e.Step <= last[current] {
+				falls++
+			} else if current != previous && last[current] != event.NoStep {
+				resumed++
+			}
+			last[current] = e.Step
+		}
+		owner[i] = current
+	}
+	// Ranks that lag each other alternate too, but end at the same step or near it.
+	if resumed < minSwitches || falls > resumed/minSwitches || !apart(s, owner) {
+		return []*format.Stream{s}
+	}
+	parts := []*format.Stream{new(*s), new(*s)}
+	for n, part := range parts {
+		part.Events, part.Job, part.Launches = nil, "", nil
+		part.Run = s.Run + "\x00" + string(rune('a'+n))
+		part.Caveats = append(slices.Clone(s.Caveats), s.File+" was written by two runs at once: they were told apart by step number, and other lines went with the step before them")
+	}
+	for i, e := range s.Events {
+		parts[owner[i]].Add(e)
+	}
+	return parts
+}
+
+// apart reports whether the two sequences never log a step at about the same time.
+func apart(s *format.Stream, owner []uint8) bool {
+	seen := map[int64]event.Time{}
+	for i, e := range s.Events {
+		if e.IsStep() && owner[i] == 0 {
+			seen[e.Step] = e.Time
+		}
+	}
+	for i, e := range s.Events {
+		if at, found := seen[e.Step]; found && e.IsStep() && owner[i] == 1 && e.Time.Sub(at).Abs() <= echoWithin {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,159 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"chiphours/internal/format"
+	"chiphours/internal/format/jsonlog"
+	"chiphours/internal/format/sacct"
+	"chiphours/internal/format/table"
+	"chiphours/internal/format/tfevents"
+)
+
+// Supported names the formats, for a user whose files are in none of them.
+const Supported = `  ml-goodput-measurement and Orbax entries (JSON Lines or a Cloud Logging export)
+  chiphours events, and the logs of chiphours run
+  output of Megatron-LM, torchtitan, MaxText, NeMo, Hugging Face Trainer and MLPerf; others with --profile
+  TensorBoard event files
+  tables with a step and a wall-clock time (CSV, TSV or JSON Lines)
+  Slurm's sacct output, with its header`
+
+// headBytes is how much of a file decides its format.
+const headBytes = 64 << 10
+
+// notALog is why a file was passed over.
+type notALog struct{ error }
+
+// source is a reader whose beginning is known.
+type source struct {
+	io.Reader
+	head []byte
+}
+
+// peek leaves any error for the reading that follows.
+func peek(r io.Reader) source {
+	buffered := bufio.NewReaderSize(&lastingError{r: r}, headBytes)
+	head, _ := buffered.Peek(headBytes)
+	return source{buffered, bytes.Clone(head)}
+}
+
+// lastingError repeats an error, which bufio.Reader reports only once.
+type lastingError struct {
+	r   io.Reader
+	err error
+}
+
+func (l *lastingError) Read(p []byte) (n int, err error) {
+	if l.err == nil {
+		n, l.err = l.r.Read(p)
+	}
+	return n, l.err
+}
+
+// cutShort reports damage to compressed data as such, since what came before it is still good.
+type cutShort struct{ io.Reader }
+
+func (c cutShort) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = format.ErrCutShort
+	}
+	return n, err
+}
+
+// maxZstdWindow admits zstd --long, and bounds the memory that a file can ask for.
+const maxZstdWindow = 128 << 20
+
+func (l *loader) decode(r io.Reader, name string, written time.Time) (format.Result, error) {
+	s := peek(r)
+	switch {
+	case bytes.HasPrefix(s.head, []byte{0x1f, 0x8b, 0x08}):
+		unzipped, err := gzip.NewReader(s)
+		if err != nil {
+			return format.Result{}, notALog{format.ErrCutShort}
+		}
+		s = peek(cutShort{unzipped})
+	case bytes.HasPrefix(s.head, []byte{0x28, 0xb5, 0x2f, 0xfd}):
+		unzipped, err := zstd.NewReader(s, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return format.Result{}, err
+		}
+		defer unzipped.Close()
+		s = peek(cutShort{unzipped})
+	}
+	if tfevents.Detect(s.head) {
+		return tfevents.Read(s, name)
+	}
+	return l.decodeText(peek(transform.NewReader(s, unicode.BOMOverride(transform.Nop))), name, written)
+}
+
+func (l *loader) decodeText(s source, name string, written time.Time) (format.Result, error) {
+	switch {
+	case len(s.head) == 0:
+		return format.Result{}, notALog{errors.New("it is empty")}
+	case isBinary(s.head):
+		return format.Result{}, notALog{errors.New("it is binary, or UTF-16 with no byte-order mark, and no TensorBoard event file")}
+	case jsonlog.Detect(s.head):
+		return jsonlog.Read(s, s.head, name)
+	case sacct.Detect(s.head):
+		return sacct.Read(s, s.head, name)
+	}
+	layout := table.Detect(s.head, l.Table)
+	if layout != nil && layout.Complete && !l.text.Claims(s.head) {
+		result, err := layout.Read(s, s.head, name)
+		if _, ambiguous := errors.AsType[*table.AmbiguityError](err); err != nil && !ambiguous && len(result.Streams) == 0 {
+			err = notALog{err}
+		}
+		return result, err
+	}
+	var result format.Result
+	var err error
+	if len(l.Profiles) > 0 || !isJSONData(s.head) {
+		result, err = l.text.Read(s, name, written)
+	}
+	if len(result.Streams) > 0 || len(result.Warnings) > 0 {
+		return result, err
+	}
+	if err == nil && layout != nil && !layout.Complete {
+		_, err = layout.Read(bytes.NewReader(s.head), s.head, name)
+	} else if err == nil {
+		err = errors.New("no line is in a known format")
+	}
+	return result, notALog{err}
+}
+
+// isBinary allows for the odd control character, and for the run of NULs that a crash can leave in a log.
+func isBinary(head []byte) bool {
+	if bytes.IndexByte(head[:min(len(head), 16)], 0) >= 0 {
+		return true
+	}
+	controls := 0
+	for _, c := range head {
+		if c > 0 && c < '\a' || c > '\r' && c < 0x1a {
+			controls++
+		}
+	}
+	return controls > 2+len(head)/100
+}
+
+// isJSONData recognises a data set or vocabulary, which can be huge, by its first lines.
+func isJSONData(head []byte) bool {
+	if len(head) < headBytes {
+		return false
+	}
+	for line := range bytes.Lines(head) {
+		if line = bytes.TrimSpace(line); !bytes.HasPrefix(line, []byte(`{"`)) && len(line) > 0 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,146 @@
+// Package input finds the logs under the paths that a user gives, and reads
+// each with the reader that its content calls for.
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"chiphours/internal/format"
+	"chiphours/internal/format/table"
+	"chiphours/internal/format/textlog"
+)
+
+// Options say how to read.
+type Options struct {
+	Profiles []*textlog.Profile
+	Table    table.Options
+	Stdin    io.Reader
+	// Progress, if set, is called with the total size of the files. The writer
+	// that it returns is sent every byte read, from several goroutines.
+	Progress func(total int64) io.Writer
+}
+
+// Loaded is what the files held.
+type Loaded struct {
+	// Files holds a result for each file that was a log, in order of path.
+	Files []format.Result
+	// Warnings concern files that gave no events.
+	Warnings []string
+}
+
+type loader struct {
+	Options
+	text     *textlog.Reader
+	progress io.Writer
+}
+
+// maxReaders bounds the files that are open, and the buffers in use, at one time.
+const maxReaders = 8
+
+// Load reads files, folders, globs and Stdin. It fails if nothing holds an event.
+func Load(paths []string, options Options) (Loaded, error) {
+	found, err := find(paths)
+	if err != nil {
+		return Loaded{}, err
+	}
+	l := &loader{Options: options, text: textlog.NewReader(options.Profiles), progress: io.Discard}
+	if options.Progress != nil {
+		l.progress = options.Progress(totalSize(found.files))
+	}
+	results, passedOver := make([]format.Result, len(found.files)), make([]error, len(found.files))
+	var readers errgroup.Group
+	readers.SetLimit(min(runtime.GOMAXPROCS(0), maxReaders))
+	for i, f := range found.files {
+		readers.Go(func() error {
+			results[i], passedOver[i] = l.read(f)
+			if _, harmless := errors.AsType[notALog](passedOver[i]); harmless {
+				return nil
+			}
+			return passedOver[i]
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return Loaded{}, err
+	}
+
+	loaded := Loaded{Warnings: found.warnings}
+	for i, result := range results {
+		if len(result.Streams) > 0 {
+			loaded.Files = append(loaded.Files, result)
+			continue
+		}
+		loaded.Warnings = append(loaded.Warnings, result.Warnings...)
+		if found.files[i].named && passedOver[i] != nil {
+			loaded.Warnings = append(loaded.Warnings, passedOver[i].Error())
+		}
+	}
+	if len(loaded.Files) == 0 {
+		return loaded, nothingFound(paths, found.files, passedOver, loaded.Warnings)
+	}
+	return loaded, nil
+}
+
+func totalSize(files []file) (total int64) {
+	for _, f := range files {
+		if f.info != nil {
+			total += f.info.Size()
+		}
+	}
+	return total
+}
+
+// read returns a notALog error for a file that does no harm by being left out.
+func (l *loader) read(f file) (result format.Result, err error) {
+	r, name, written := l.Stdin, "stdin", time.Now()
+	if f.path != Stdin {
+		opened, err := os.Open(f.path)
+		if err != nil && f.named {
+			return result, err
+		} else if err != nil {
+			result.Warn("%v", err)
+			return result, nil
+		}
+		defer opened.Close()
+		r, name, written = opened, f.path, f.info.ModTime()
+	}
+	result, err = l.decode(io.TeeReader(r, l.progress), name, written)
+	switch {
+	case err == nil:
+	case errors.Is(err, format.ErrCutShort) && len(result.Streams) > 0:
+		result.Warn("%s: %v; the lines before it were used", name, err)
+		err = nil
+	case errors.Is(err, format.ErrLineTooLong) && f.named:
+		err = fmt.Errorf("%s: %s", name, err.Error()) // no longer a notALog
+	default:
+		err = fmt.Errorf("%s: %w", name, err)
+	}
+	return result, err
+}
+
+// maxListed is how many of the files that were passed over an error lists.
+const maxListed = 8
+
+func nothingFound(paths []string, files []file, passedOver []error, warnings []string) error {
+	var message strings.Builder
+	fmt.Fprintf(&message, "no usable events in %s (files looked at: %d)\n", strings.Join(paths[:min(len(paths), maxListed)], ", "), len(files))
+	for i, err := range passedOver {
+		if err != nil && !files[i].named {
+			warnings = append(warnings, err.Error())
+		}
+	}
+	for _, warning := range warnings[:min(len(warnings), maxListed)] {
+		fmt.Fprintf(&message, "  %s\n", warning)
+	}
+	if len(warnings) > maxListed {
+		fmt.Fprintf(&message, "  and %d more\n", len(warnings)-maxListed)
+	}
+	return errors.New(message.String() + "Supported, plain or compressed with gzip or zstd:\n" + Supported)
+}

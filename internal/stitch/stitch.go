@@ -1,0 +1,214 @@
+// Package stitch sorts the streams of many files into jobs. It puts them on one
+// clock, decides which belong together, and keeps one telling of each step.
+package stitch
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"chiphours/internal/event"
+	"chiphours/internal/format"
+	"chiphours/internal/format/tfevents"
+)
+
+// Options settle what the logs leave open.
+type Options struct {
+	// Zone is the zone of the timestamps that have none. If nil, it is recovered where possible.
+	Zone *time.Location
+	// OneJob takes all the logs for one job's.
+	OneJob bool
+}
+
+// Job is the events of one job, in no particular order.
+type Job struct {
+	Name string
+	// Named says that the name comes from the logs, not from a path.
+	Named bool
+	// StepsUnknown says that the logs are of a kind that may leave out steps, and have none.
+	StepsUnknown bool
+	Events       []event.Event
+	Sources      []Source
+	Warnings     []string
+}
+
+// Source is a file that a job's events came from.
+type Source struct{ File, Format string }
+
+// Jobs takes ownership of the streams in files. It returns the jobs in order of
+// start, and warnings about what belongs to none.
+func Jobs(files []format.Result, options Options) (jobs []Job, warnings []string) {
+	var all, stepping, stepless, allocations []*piece
+	for _, file := range files {
+		for _, s := range file.Streams {
+			p := &piece{Stream: s, warnings: file.Warnings}
+			p.measure()
+			all = append(all, p)
+		}
+	}
+	alignClocks(all, options.Zone)
+	for _, p := range all {
+		switch {
+		case p.Trust == format.Scheduler:
+			allocations = append(allocations, p)
+		case p.steps > 0:
+			stepping = append(stepping, p)
+		case len(p.Events) > 0:
+			stepless = append(stepless, p)
+		}
+	}
+	slices.SortStableFunc(stepping, byTrust)
+
+	var groups []*group
+	if logs := slices.Concat(stepping, stepless); options.OneJob && len(logs) > 0 {
+		groups = []*group{(&group{}).add(logs...)}
+	} else {
+		var strays []*piece
+		groups, strays = attach(chain(groupWitnesses(stepping)), stepless)
+		for _, p := range strays {
+			warnings = appendNew(warnings, fmt.Sprintf("%s has no steps and fits no job, so it was left out", p.File))
+		}
+	}
+	if len(groups) == 0 {
+		groups = groupAllocations(allocations, options.OneJob)
+	} else if unused := attachAllocations(groups, allocations); unused > 0 && unused == len(allocations) {
+		warnings = append(warnings, fmt.Sprintf("no record in %s matches a log by job id or by start time, so it was left out", allocations[0].File))
+	}
+
+	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(a.Start, b.Start) })
+	names := nameAll(groups)
+	for i, g := range groups {
+		if job := g.job(names[i]); slices.ContainsFunc(job.Events, func(e event.Event) bool { return e.Time != 0 }) {
+			jobs = append(jobs, job)
+		} else {
+			warnings = appendNew(warnings, job.Warnings...)
+			warnings = appendNew(warnings, fmt.Sprintf("%s has no usable times, and no log that dates it", g.pieces[0].File))
+		}
+	}
+	return jobs, warnings
+}
+
+// groupAllocations makes a job of each Slurm job, for when there are no logs.
+func groupAllocations(allocations []*piece, oneJob bool) (groups []*group) {
+	byID := map[string]*group{}
+	for _, a := range allocations {
+		id := a.Launches[0]
+		if oneJob {
+			id = ""
+		}
+		if byID[id] == nil {
+			byID[id] = &group{}
+			groups = append(groups, byID[id])
+		}
+		byID[id].add(a)
+	}
+	return groups
+}
+
+func (g *group) job(name string) Job {
+	job := Job{Name: name, Named: g.name != ""}
+	reconcile(g.pieces)
+	completeLaunches(g.pieces)
+
+	var wallClock, exact *piece
+	listed := map[string]bool{}
+	largest := slices.MaxFunc(g.pieces, func(a, b *piece) int { return len(a.Events) - len(b.Events) })
+	job.Events = largest.Events
+	for _, p := range g.pieces {
+		if p != largest {
+			job.Events = append(job.Events, p.Events...)
+		}
+		if !listed[p.File] {
+			listed[p.File] = true
+			job.Sources, job.Warnings = append(job.Sources, Source{p.File, p.Format}), append(job.Warnings, p.warnings...)
+		}
+		// A few steps at the edge of a better log do not make its caveats the job's.
+		if p.steps > 0 && (p == g.earliest || p == g.latest || p.steps > g.latest.steps/10) {
+			job.Warnings = appendNew(job.Warnings, p.Caveats...)
+		}
+		if p.YearGuessed && !p.yearBorrowed {
+			job.Warnings = appendNew(job.Warnings, "the log has no year, so it was taken from the file's date")
+		}
+		if p.Local {
+			wallClock = cmp.Or(wallClock, p)
+		} else if p.Start != 0 {
+			exact = cmp.Or(exact, p)
+		}
+	}
+	switch {
+	case wallClock != nil && exact != nil:
+		job.Warnings = append(job.Warnings, fmt.Sprintf("%s has no time zone and shares no step with %s, so it was taken for UTC; if that is wrong, so are these figures: give --timezone", wallClock.File, exact.File))
+	case wallClock != nil:
+		job.Warnings = append(job.Warnings, "the log has no time zone, so its clock is shown as UTC; --timezone sets it")
+	}
+	if job.StepsUnknown = g.latest == nil && g.pieces[0].Trust != format.Instrumented; job.StepsUnknown {
+		job.Warnings = append(job.Warnings, "no training steps were found, so goodput is not known")
+	}
+	return job
+}
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// nameAll gives each job the best name that no other has.
+func nameAll(groups []*group) []string {
+	choices := make([][]string, len(groups))
+	wanted := map[string]int{}
+	for i, g := range groups {
+		choices[i] = g.nameChoices()
+		for _, name := range choices[i] {
+			wanted[name]++
+		}
+	}
+	names, taken := make([]string, len(groups)), map[string]int{}
+	for i, g := range groups {
+		name := choices[i][0]
+		if unique := slices.IndexFunc(choices[i], func(name string) bool { return wanted[name] == 1 }); unique >= 0 && g.name == "" {
+			name = choices[i][unique]
+		}
+		if taken[name]++; taken[name] > 1 {
+			name = fmt.Sprintf("%s#%d", name, taken[name])
+		}
+		names[i] = name
+	}
+	return names
+}
+
+// genericNames are the names of files and folders that say nothing about the job.
+var genericNames = []string{"", "log", "logs", "stdout", "stderr", "output", "progress", "tb", "tensorboard", "checkpoints", "result_0", "/"}
+
+func (g *group) nameChoices() (choices []string) {
+	if g.name != "" {
+		return []string{g.name}
+	}
+	lead := cmp.Or(g.earliest, g.pieces[0])
+	folder, oneStem := filepath.Dir(lead.File), lead.Format != tfevents.FormatName
+	for _, p := range g.pieces {
+		choices = append(choices, p.Title)
+		if p.Trust == format.Scheduler && lead.Trust == format.Scheduler {
+			choices = append(choices, p.Title+"-"+p.Launches[0])
+		}
+		oneStem = oneStem && (stem(p.File) == stem(lead.File) || p.Trust == format.Scheduler)
+		for folder != filepath.Dir(folder) && !strings.HasPrefix(p.File, folder+string(filepath.Separator)) && p.Trust != format.Scheduler {
+			folder = filepath.Dir(folder)
+		}
+	}
+	file := filepath.Base(stem(lead.File))
+	if oneStem {
+		choices = append(choices, file)
+	}
+	if absolute, err := filepath.Abs(folder); err == nil {
+		choices = append(choices, filepath.Base(absolute), filepath.Base(filepath.Dir(absolute))+"/"+filepath.Base(absolute))
+	}
+	choices = slices.DeleteFunc(choices, func(name string) bool { return slices.Contains(genericNames, name) })
+	return appendNew(nil, append(choices, file)...)
+}
