@@ -51,6 +51,8 @@ type attempt struct {
 	// ended is when the attempt's latest job end came, or zero; failed, when its
 	// first one with a cause did; released, when the scheduler's did.
 	ended, failed, released event.Time
+	// firstEnd is the earliest job end: the program's own, where a launcher's follows.
+	firstEnd event.Time
 	// cause is the event that tells most about why the attempt ended.
 	cause event.Event
 	// endOfPrevious is a job end at the very instant at which this attempt began.
@@ -95,6 +97,9 @@ func (a *attempt) firstLogged() int {
 }
 
 func (a *attempt) end(e *event.Event) {
+	if a.ended == 0 {
+		a.firstEnd = e.Time
+	}
 	a.ended = e.Time
 	if e.Cause != event.NoCause && a.failed == 0 {
 		a.failed = e.Time

@@ -34,10 +34,10 @@ func (p *painter) dateCheckpoints(attempts []attempt) (dated []event.Event, span
 		dated, spans = append(dated, e), append(spans, Span{Interval: place, Category: category})
 	}
 	if len(spans) > 0 {
-		p.warn("%d checkpoint entries have no plausible start time: saves were placed at the end of their step, restores before the attempt's first step", len(spans))
+		p.warn("checkpoint entries with no plausible start time (%d) were placed: saves at the end of their step, restores before the attempt's first step", len(spans))
 	}
 	if lost := undated - len(spans); lost > 0 {
-		p.warn("%d checkpoint entries have no plausible start time and match no step, so they were left out", lost)
+		p.warn("checkpoint entries that have no plausible start time and match no step (%d) were left out", lost)
 	}
 	return dated, spans
 }
@@ -137,7 +137,7 @@ func (p *painter) mergeCheckpoints(events []event.Event) {
 		}
 	}
 	if untimed > 0 {
-		p.warn("%d checkpoints have no duration, so any time that they blocked is booked with the step around them", untimed)
+		p.warn("checkpoints of unknown duration (%d) are booked with the step around them", untimed)
 	}
 }
 

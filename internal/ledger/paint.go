@@ -141,7 +141,9 @@ func (p *painter) estimatePauses() Timeline {
 			left := plan.usualAt(k).excess(plan.records[k].net, plan.steps(k)) - plan.paused[k]
 			found.Start = max(min(pause.Time, p.clock.move(end, -left)), start)
 			found.End = p.clock.move(found.Start, left)
-		case k >= 0 && k == plan.finished() && plan.clean():
+		case k >= 0 && k == plan.finished() && plan.clean() && pause.Time < plan.firstEnd:
+			found = interval(pause.Time, plan.firstEnd)
+		case k >= 0 && k == plan.finished() && plan.clean() && pause.Time < plan.ended:
 			found = interval(pause.Time, plan.ended)
 		default:
 			continue
@@ -161,7 +163,7 @@ func (p *painter) estimatePauses() Timeline {
 		spans = append(spans, Span{found, phaseCategory[pause.Phase], pause.Name})
 	}
 	if len(spans) > 0 {
-		p.warn("%d untimed saves or phases were estimated from how much they delayed the next step", len(spans))
+		p.warn("saves or phases that the log does not time (%d) were estimated from how much they delayed the next step", len(spans))
 	}
 	return flatten(spans)
 }

@@ -32,7 +32,7 @@ type mark struct {
 }
 
 var keys = []string{
-	"init_start", "init_stop", "run_start", "run_stop", "block_stop", "eval_start", "eval_stop",
+	"cache_clear", "init_start", "init_stop", "run_start", "run_stop", "block_stop", "eval_start", "eval_stop",
 	"tracked_stats", "global_batch_size",
 }
 
@@ -87,7 +87,7 @@ func (c *Collector) Streams(file string) (streams []*format.Stream) {
 	slices.SortStableFunc(c.marks, func(a, b mark) int { return cmp.Compare(a.at, b.at) })
 	from, running := 0, false
 	for i, m := range c.marks {
-		if m.key == "init_start" && running {
+		if (m.key == "cache_clear" || m.key == "init_start") && running {
 			streams = append(streams, c.stream(file, c.marks[from:i]))
 			from, running = i, false
 		}
@@ -118,9 +118,11 @@ func (c *Collector) stream(file string, marks []mark) *format.Stream {
 		}
 		first := !seen[m.key]
 		seen[m.key] = true
+		if len(s.Events) == 0 {
+			add(event.JobStart, event.NoPhase, event.NoStep, plain)
+		}
 		switch {
 		case m.key == "init_start" && first: // every rank may log it
-			add(event.JobStart, event.NoPhase, event.NoStep, plain)
 			add(event.PhaseStart, event.TrainingPrep, event.NoStep, plain)
 		case m.key == "init_stop" && first:
 			add(event.PhaseEnd, event.TrainingPrep, event.NoStep, plain)

@@ -147,6 +147,9 @@ func (e *emitter) emitCheckpoints() {
 		if !c.begun || !known && (c.nextStep != 0 || c.kind == event.Restore && e.inLoop) {
 			continue
 		}
+		if !known {
+			start = afterStep(start, c.previousStep)
+		}
 		phase := e.event(c.first, event.PhaseStart, start, event.Detail{})
 		if phase.Phase = event.Restoring; c.kind == event.Save {
 			phase.Phase = event.Saving

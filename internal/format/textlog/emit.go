@@ -293,7 +293,7 @@ func (e *emitter) phase(h *hit, at event.Time) {
 	switch {
 	case h.action == phaseStart:
 		if !e.open[key] {
-			add(event.PhaseStart, at)
+			add(event.PhaseStart, afterStep(at, e.lastStepAt))
 		}
 		e.open[key] = true
 		return
@@ -320,6 +320,15 @@ func (e *emitter) phase(h *hit, at event.Time) {
 	}
 	e.lastPhase[key] = e.lastStepAt
 	add(event.PhaseEnd, at)
+}
+
+// afterStep keeps the start of a phase after a step line of the same instant,
+// which the ledger would otherwise take for the step that ends it.
+func afterStep(start, step event.Time) event.Time {
+	if start == step {
+		return start.Add(time.Microsecond)
+	}
+	return start
 }
 
 // emitEnds dates a clean end after any final save or evaluation that follows its line.

@@ -3,6 +3,8 @@ package textlog
 import (
 	"bytes"
 	"errors"
+	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -92,9 +94,7 @@ func (h *hit) read(group string, text []byte, m *more) (err error) {
 	case "total":
 		h.total, err = wholeNumber(text)
 	case "accelerators":
-		var n int64
-		n, err = wholeNumber(text)
-		m.accelerators = int32(min(n, 1<<31-1))
+		m.accelerators, err = product(text)
 	case "seconds":
 		h.length, err = length(text, 1)
 	case "ms":
@@ -133,6 +133,21 @@ func wholeNumber(text []byte) (int64, error) {
 		return 0, errNotNumber
 	}
 	return event.StepNumber(n)
+}
+
+var factors = regexp.MustCompile(`\d+(?:,\d{3}\b)*`)
+
+// product multiplies the numbers in text, which may be the sizes of a device mesh.
+func product(text []byte) (int32, error) {
+	result := 1.0
+	for _, factor := range factors.FindAll(text, -1) {
+		n, _ := wholeNumber(factor)
+		result *= float64(n)
+	}
+	if !factors.Match(text) || result > math.MaxInt32 {
+		return 0, errNotNumber
+	}
+	return int32(result), nil
 }
 
 func length(text []byte, unit float64) (time.Duration, error) {

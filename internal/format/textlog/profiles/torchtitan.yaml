@@ -5,6 +5,8 @@ rules:
     weak: true
   - event: job_start
     match: 'Building (?:\d+-D )?device mesh with '
+    # Expert parallelism, which follows these, reuses the same devices.
+    also: ['\], \[(?P<accelerators>[\d, ]+)\]', 'parallelism: (?P<accelerators>pp=\d+, dp_replicate=\d+, dp_shard=\d+, cp=\d+, tp=\d+)']
   - event: setting
     match: 'Checkpoints will be loaded from and saved to (?P<run>\S+)'
   - event: setting

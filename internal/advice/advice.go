@@ -1,0 +1,231 @@
+// Package advice says what to change in a run, and estimates the time that each
+// change would have saved. The estimates overlap, so they do not add up.
+package advice
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"chiphours/internal/event"
+	"chiphours/internal/human"
+	"chiphours/internal/ledger"
+	"chiphours/internal/stats"
+)
+
+// Advice is one change.
+type Advice struct {
+	// Kind is a name that programs can rely on.
+	Kind  string
+	Title string
+	// Saved is nil where the run does not show enough to estimate it.
+	Saved       *time.Duration
+	Assumptions string
+	// Interval is the best work between saves, for the kind "checkpoint_interval".
+	Interval time.Duration
+}
+
+const (
+	// minFailures is the fewest from which a failure rate is estimated.
+	minFailures = 3
+	// asyncFactor is how many times shorter the blocking part of an asynchronous save is assumed to be.
+	asyncFactor = 10
+	// watchdog is how soon a hang is assumed to be caught.
+	watchdog = 5 * time.Minute
+	// negligible is the part of the total under which a saving is not worth a line.
+	negligible = 1000
+)
+
+type run struct {
+	*ledger.Ledger
+	totals ledger.Totals
+	// saves are those with a known duration, and save their median.
+	saves []ledger.Checkpoint
+	save  time.Duration
+	mtbf  time.Duration
+}
+
+// For returns the advice for part of a ledger, the largest saving first. A
+// non-zero mtbf replaces the run's own mean time between failures.
+func For(l *ledger.Ledger, totals ledger.Totals, mtbf time.Duration) (all []Advice) {
+	r := run{Ledger: l, totals: totals, mtbf: mtbf}
+	var lengths []time.Duration
+	for _, c := range totals.Checkpoints {
+		if c.Kind == event.Save && c.Timing != event.Unknown {
+			r.saves, lengths = append(r.saves, c), append(lengths, c.Length())
+		}
+	}
+	r.save = stats.Median(lengths)
+	for _, advise := range []func() *Advice{r.interval, r.saveOnNotice, r.asyncSaves, r.fasterRestart, r.cachedCompilation, r.catchHangs} {
+		if a := advise(); a != nil && (a.Saved == nil || a.Interval != 0 || *a.Saved > totals.Total/negligible) {
+			all = append(all, *a)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Advice) int {
+		return cmp.Compare(*cmp.Or(b.Saved, new(time.Duration(-1))), *cmp.Or(a.Saved, new(time.Duration(-1))))
+	})
+	return all
+}
+
+// failures counts the ends that came without a last save.
+func (r run) failures() (count int) {
+	for _, d := range r.totals.Disruptions {
+		if !r.Attempts[d.Attempt].Clean && r.Attempts[d.Attempt].LastStep != nil {
+			count++
+		}
+	}
+	return count
+}
+
+// workBetweenSaves is the median step time from one save of an attempt to its next.
+func (r run) workBetweenSaves() time.Duration {
+	var gaps []time.Duration
+	for i := 1; i < len(r.saves); i++ {
+		sums := r.Timeline.Sum(event.Interval{Start: r.saves[i-1].End, End: r.saves[i].Start})
+		if work := sums[ledger.Productive] + sums[ledger.LostProgress]; work > 0 && sums[ledger.Recovery]+sums[ledger.ElasticReinit] == 0 {
+			gaps = append(gaps, work)
+		}
+	}
+	return stats.Median(gaps)
+}
+
+func (r run) interval() *Advice {
+	if r.save == 0 {
+		return nil
+	}
+	a := &Advice{Kind: "checkpoint_interval"}
+	spent, failures := r.totals.Time, r.failures()
+	mtbf, source := r.mtbf, "as given"
+	if mtbf == 0 && failures < minFailures {
+		a.Title = fmt.Sprintf("Too few failures (%d) to estimate the best checkpoint interval; give --mtbf to get one", failures)
+		a.Assumptions = fmt.Sprintf("A failure rate is estimated from %d failures or more.", minFailures)
+		return a
+	} else if mtbf == 0 {
+		exposed := spent[ledger.Productive] + spent[ledger.LostProgress] + spent[ledger.CheckpointSave] + spent[ledger.Custom]
+		mtbf, source = max(exposed/time.Duration(failures), time.Second), fmt.Sprintf("from this run's %d", failures)
+	}
+	model := Model{Save: r.save.Seconds(), MTBF: mtbf.Seconds()}
+	best := model.Daly()
+	a.Interval = seconds(best)
+	a.Title = "Save every " + human.Seconds(best)
+	if ideal := r.IdealStepTime(); ideal > 0 {
+		a.Title += fmt.Sprintf(" (about %s)", human.Plural(max(int64(a.Interval/ideal), 1), "step"))
+	}
+	a.Assumptions = fmt.Sprintf("Daly's interval (Young's is %s) for saves that block %s, the median, and failures at random every %s, %s.",
+		human.Seconds(model.Young()), human.Duration(r.save), human.Duration(mtbf), source)
+	if now := r.workBetweenSaves(); now > 0 {
+		// The model can expect a longer run than the real one, but not save more than was lost.
+		saved := spent[ledger.Productive].Seconds() * (1/model.Goodput(now.Seconds()) - 1/model.Goodput(best))
+		if r.mtbf == 0 {
+			saved = min(saved, (spent[ledger.LostProgress] + spent[ledger.CheckpointSave]).Seconds())
+		}
+		a.Saved = new(seconds(max(min(saved, r.totals.Total.Seconds()), 0)))
+		a.Title += ", not every " + human.Duration(now)
+	}
+	return a
+}
+
+func seconds(s float64) time.Duration {
+	return time.Duration(s * float64(time.Second)).Round(time.Microsecond)
+}
+
+func (r run) saveOnNotice() *Advice {
+	warned := func(attempt int) bool {
+		cause := r.Attempts[attempt].Cause
+		return cause == event.TimeLimit || cause == event.Preemption
+	}
+	var saved time.Duration
+	for _, d := range r.totals.Disruptions {
+		if warned(d.Attempt) {
+			saved += max(d.LostWork-r.save, 0)
+		}
+	}
+	assumptions := "The scheduler signals early enough for one save (Slurm: sbatch --signal)."
+	if last := len(r.Attempts) - 1; r.State == ledger.Interrupted && warned(last) && r.StepsUnsaved != nil && r.totals.End == r.End {
+		unsaved := min(float64(*r.StepsUnsaved)*r.IdealStepTime().Seconds(), r.totals.Time[ledger.Productive].Seconds())
+		if redo := seconds(unsaved) - r.save; redo > 0 {
+			saved += redo
+			assumptions += fmt.Sprintf(" It counts the %s that the next attempt must redo.", human.Plural(*r.StepsUnsaved, "unsaved step"))
+		}
+	}
+	return &Advice{Kind: "save_on_notice", Title: "Save a checkpoint before the time limit or preemption", Saved: &saved, Assumptions: assumptions}
+}
+
+func (r run) asyncSaves() *Advice {
+	var blocked time.Duration
+	for _, c := range r.saves {
+		if !c.Async {
+			blocked += c.Length()
+		}
+	}
+	blocked = min(blocked, r.totals.Time[ledger.CheckpointSave])
+	return &Advice{
+		Kind: "async_saves", Title: "Save asynchronously", Saved: new(blocked - blocked/asyncFactor),
+		Assumptions: "The saves are synchronous, as far as the log shows, and would block a tenth as long.",
+	}
+}
+
+func (r run) fasterRestart() *Advice {
+	var restarts []time.Duration
+	var sum time.Duration
+	for _, d := range r.totals.Disruptions {
+		var down time.Duration
+		for c, length := range d.Downtime {
+			// Time in which the job held no accelerators is not the restart's to save.
+			switch c := ledger.Category(c); {
+			case c == ledger.Queue || c == ledger.Recovery && r.Attempts[d.Attempt].Released:
+			case c != ledger.ProgramStartup && c != ledger.Stall:
+				down += length
+			}
+		}
+		if sum += down; d.Attempt+1 < len(r.Attempts) && r.Attempts[d.Attempt+1].LastStep != nil {
+			restarts = append(restarts, down)
+		}
+	}
+	a := &Advice{Kind: "faster_restart", Title: "Restart faster"}
+	var fastest time.Duration
+	if len(restarts) > 0 {
+		fastest = slices.Min(restarts)
+	}
+	if saved := sum - fastest*time.Duration(len(restarts)); len(restarts) > 1 && saved > sum/2 {
+		a.Saved = &saved
+		a.Assumptions = fmt.Sprintf("Every restart takes %s, as the fastest did; queueing and compilation aside.", human.Duration(fastest))
+	} else {
+		a.Saved = new(sum / 2)
+		a.Assumptions = fmt.Sprintf("The %s spent restarting is halved; queueing and compilation aside.", human.Duration(sum))
+	}
+	a.Saved = new(min(*a.Saved, r.totals.Total-r.totals.Time[ledger.Productive]))
+	return a
+}
+
+func (r run) cachedCompilation() *Advice {
+	var saved time.Duration
+	for _, d := range r.totals.Disruptions {
+		saved += d.Downtime[ledger.ProgramStartup]
+	}
+	return &Advice{
+		Kind: "cached_compilation", Title: "Keep a compilation cache across restarts", Saved: new(min(saved, r.totals.Time[ledger.ProgramStartup])),
+		Assumptions: "The slow first step after each restart is all compilation, so this is an upper bound.",
+	}
+}
+
+func (r run) catchHangs() *Advice {
+	var saved time.Duration
+	for _, bounds := range r.totals.Counted {
+		for s := range r.Timeline.Within(bounds) {
+			if s.Category == ledger.Stall && r.endsAttempt(s.End) {
+				saved += max(s.Length()-watchdog, 0)
+			}
+		}
+	}
+	return &Advice{
+		Kind: "catch_hangs", Title: "Kill a hung job sooner", Saved: &saved,
+		Assumptions: "A watchdog ends, after 5 minutes, each hang that the job never came out of.",
+	}
+}
+
+func (r run) endsAttempt(at event.Time) bool {
+	_, found := slices.BinarySearchFunc(r.Attempts, at, func(a ledger.Attempt, at event.Time) int { return cmp.Compare(a.End, at) })
+	return found
+}

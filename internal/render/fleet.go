@@ -1,0 +1,105 @@
+package render
+
+import (
+	"fmt"
+
+	"chiphours/internal/human"
+	"chiphours/internal/ledger"
+	"chiphours/internal/report"
+)
+
+// fleet words a report of several jobs.
+type fleet struct {
+	*report.Report
+	options Options
+}
+
+func (f fleet) summary(j *report.Job) summary { return summary{j, f.options.Zone} }
+
+// Headlines total the jobs whose accelerators are known, and the others apart.
+func (f fleet) Headlines() (lines []string) {
+	if t := f.Fleet; t.GoodputPercent != nil {
+		line := fmt.Sprintf("%s: goodput %s; %s of %s accelerator-hours lost", human.Plural(t.Jobs, "job"),
+			human.Percent(*t.GoodputPercent), human.Amount(t.LostAcceleratorHours), human.Amount(t.AcceleratorHours))
+		if t.LostCost != nil {
+			line += ", at a cost of " + human.Amount(*t.LostCost)
+		}
+		lines = append(lines, line)
+	}
+	if t := f.Fleet; t.UncountedGoodputPercent != nil {
+		lines = append(lines, fmt.Sprintf("%s with no accelerator count: goodput %s of %s", human.Plural(t.UncountedJobs, "job"),
+			human.Percent(*t.UncountedGoodputPercent), human.Seconds(t.UncountedSeconds)))
+	}
+	if rest := len(f.Jobs) - f.Fleet.Jobs - f.Fleet.UncountedJobs; rest > 0 {
+		lines = append(lines, human.Plural(rest, "job")+" whose goodput is not known")
+	}
+	return lines
+}
+
+// Grid has a row for each job.
+func (f fleet) Grid() grid {
+	g := newGrid("Job", ">Goodput", ">Time", ">Time lost", ">Accel-h lost", ">Cost lost", ">Disruptions", "Largest loss", "State")
+	for _, j := range f.Jobs {
+		s := f.summary(j)
+		lost, cost, largest := unknown, unknown, ""
+		if j.GoodputPercent != nil {
+			lost = human.Seconds(j.LostSeconds())
+			if j.Cost != nil {
+				cost = human.Amount(*j.TotalCost - j.Cost[ledger.Productive])
+			}
+		}
+		if loss := s.LargestLoss(); loss != nil {
+			largest = loss.Label
+		}
+		g.Rows = append(g.Rows, []string{
+			j.Job, known(j.GoodputPercent, human.Percent), human.Seconds(j.TotalSeconds), lost,
+			known(j.LostAcceleratorHours(), human.Amount), cost, human.Count(j.Disruptions), largest, s.Outcome(),
+		})
+	}
+	if f.Fleet.Cost == nil {
+		g.dropColumn("Cost lost")
+	}
+	if f.Fleet.Jobs == 0 {
+		g.dropColumn("Accel-h lost")
+	}
+	return g
+}
+
+func (g *grid) dropColumn(title string) {
+	for i, c := range g.Columns {
+		if c.Title == title {
+			g.Columns = append(g.Columns[:i], g.Columns[i+1:]...)
+			for r, row := range g.Rows {
+				g.Rows[r] = append(row[:i], row[i+1:]...)
+			}
+			return
+		}
+	}
+}
+
+// Warnings returns every warning in a report. With several jobs, each says
+// whose it is, and one that many share stands once.
+func Warnings(r *report.Report) []string {
+	warnings := append([]string{}, r.Warnings...)
+	owners := map[string][]string{}
+	var order []string
+	for _, j := range r.Jobs {
+		for _, warning := range j.Warnings {
+			if owners[warning] == nil {
+				order = append(order, warning)
+			}
+			owners[warning] = append(owners[warning], j.Job)
+		}
+	}
+	for _, warning := range order {
+		switch names := owners[warning]; {
+		case len(r.Jobs) == 1:
+		case len(names) == 1:
+			warning = names[0] + ": " + warning
+		default:
+			warning = fmt.Sprintf("%s and %d more: %s", names[0], len(names)-1, warning)
+		}
+		warnings = append(warnings, warning)
+	}
+	return warnings
+}

@@ -1,0 +1,37 @@
+// Package render writes a report in each output format. It does no accounting.
+package render
+
+import (
+	"encoding/json"
+	"io"
+	"time"
+
+	"chiphours/internal/report"
+)
+
+// Options affect only how a report looks.
+type Options struct {
+	// Zone is the one that people are shown times in. JSON and CSV are always in UTC.
+	Zone *time.Location
+	// Color and Width concern the text format.
+	Color bool
+	Width int
+}
+
+// Format is an output format.
+type Format struct {
+	Name  string
+	Write func(io.Writer, *report.Report, Options) error
+}
+
+// Formats lists them all, the default first.
+var Formats = []Format{
+	{"text", Text}, {"json", JSON}, {"csv", CSV}, {"markdown", Markdown}, {"html", HTML}, {"trace", Trace},
+}
+
+// JSON writes the report as it is.
+func JSON(w io.Writer, r *report.Report, _ Options) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}

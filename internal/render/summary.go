@@ -1,0 +1,324 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"chiphours/internal/human"
+	"chiphours/internal/ledger"
+	"chiphours/internal/report"
+)
+
+// grid is a table of plain text. The text, Markdown and HTML formats all lay
+// out the same grids and sentences, and each escapes them in its own way.
+type grid struct {
+	Columns []column
+	Rows    [][]string
+	// Note says what was left out.
+	Note string
+}
+
+type column struct {
+	Title   string
+	Numeric bool
+}
+
+// newGrid takes titles that begin with ">" for columns of numbers.
+func newGrid(titles ...string) grid {
+	var g grid
+	for _, title := range titles {
+		text, numeric := strings.CutPrefix(title, ">")
+		g.Columns = append(g.Columns, column{text, numeric})
+	}
+	return g
+}
+
+const unknown = "?"
+
+func known[T any](value *T, word func(T) string) string {
+	if value == nil {
+		return unknown
+	}
+	return word(*value)
+}
+
+// summary words one job.
+type summary struct {
+	*report.Job
+	zone *time.Location
+}
+
+func (s summary) clock(t time.Time) string { return t.In(s.zone).Format(time.DateTime) }
+
+// Goodput is the headline figure.
+func (s summary) Goodput() string {
+	if s.GoodputPercent == nil {
+		return "not known"
+	}
+	return human.Percent(*s.GoodputPercent)
+}
+
+// Period says when the job ran.
+func (s summary) Period() string {
+	end := s.End.In(s.zone).Format("2006-01-02 15:04:05 MST")
+	if start := s.clock(s.Start); start[:len(time.DateOnly)] == end[:len(time.DateOnly)] {
+		end = end[len(time.DateOnly)+1:]
+	}
+	return s.clock(s.Start) + " to " + end
+}
+
+func causeWords(cause string) string { return strings.ReplaceAll(cause, "_", " ") }
+
+// Outcome says how the job stands.
+func (s summary) Outcome() string {
+	switch {
+	case s.State == ledger.Unfinished && s.Cause != nil:
+		return "no end recorded, last sign: " + causeWords(*s.Cause)
+	case s.State == ledger.Unfinished:
+		return "no end recorded"
+	case s.Cause != nil:
+		return "interrupted: " + causeWords(*s.Cause)
+	default:
+		return string(s.State)
+	}
+}
+
+// Facts are the short statements that go under the headline.
+func (s summary) Facts() []string {
+	facts := []string{s.Outcome()}
+	if s.ProductiveSteps != nil {
+		steps := human.Plural(*s.ProductiveSteps, "step")
+		if s.StepsUnsaved != nil && *s.StepsUnsaved > 0 {
+			steps += ", " + human.Count(*s.StepsUnsaved) + " unsaved"
+		}
+		facts = append(facts, steps)
+	}
+	facts = append(facts, human.Plural(s.Disruptions, "disruption"))
+	if s.Accelerators != nil {
+		facts = append(facts, human.Plural(*s.Accelerators, "accelerator"))
+	}
+	return facts
+}
+
+// share is one row of the breakdown.
+type share struct {
+	Label, Meaning string
+	Family         *family
+	Seconds        float64
+	Percent        float64
+	hours, cost    *float64
+}
+
+// maxCustomRows is how many custom names get a row each.
+const maxCustomRows = 5
+
+// Shares lists productive time and then the losses, the largest first.
+func (s summary) Shares() (shares []share) {
+	add := func(c ledger.Category, label string, seconds float64) {
+		row := share{Label: label, Meaning: categories[c].meaning, Family: categories[c].family, Seconds: seconds}
+		part := 0.0
+		if seconds > 0 {
+			row.Percent, part = 100*seconds/s.TotalSeconds, seconds/s.Seconds[c]
+		}
+		if s.AcceleratorHours != nil {
+			row.hours = new(s.AcceleratorHours[c] * part)
+		}
+		if s.Cost != nil {
+			row.cost = new(s.Cost[c] * part)
+		}
+		shares = append(shares, row)
+	}
+	for c := range ledger.CategoryCount {
+		switch {
+		case c == ledger.Custom && len(s.CustomSeconds) <= maxCustomRows:
+			for _, name := range slices.Sorted(maps.Keys(s.CustomSeconds)) {
+				add(c, "custom: "+name, s.CustomSeconds[name])
+			}
+		case s.Seconds[c] > 0 || c == ledger.Productive && s.GoodputPercent != nil:
+			add(c, categories[c].label, s.Seconds[c])
+		}
+	}
+	slices.SortStableFunc(shares, func(a, b share) int {
+		if a.Family == productive {
+			return -1
+		} else if b.Family == productive {
+			return 1
+		}
+		return cmp.Compare(b.Seconds, a.Seconds)
+	})
+	return shares
+}
+
+// LargestLoss is nil if nothing was lost, or nothing is known.
+func (s summary) LargestLoss() *share {
+	if shares := s.Shares(); len(shares) > 1 && s.GoodputPercent != nil {
+		return &shares[1]
+	}
+	return nil
+}
+
+// Extent words the size of a share in every unit that is known.
+func (row share) Extent() string {
+	return amounts(&row.Seconds, row.hours, row.cost)
+}
+
+func amounts(seconds, hours, cost *float64) string {
+	text := known(seconds, human.Seconds)
+	if hours != nil {
+		text += ", " + human.Amount(*hours) + " accelerator-hours"
+	}
+	if cost != nil {
+		text += ", cost " + human.Amount(*cost)
+	}
+	return text
+}
+
+// Breakdown has a row for each of Shares, and then the total.
+func (s summary) Breakdown() grid {
+	g := newGrid("Where the time went", ">Time", ">Share", ">Accel-hours", ">Cost")
+	width := 3
+	if s.Cost != nil {
+		width = 5
+	} else if s.AcceleratorHours != nil {
+		width = 4
+	}
+	g.Columns = g.Columns[:width]
+	total := share{Label: "total", Seconds: s.TotalSeconds, Percent: 100, hours: s.TotalAcceleratorHours, cost: s.TotalCost}
+	for _, row := range append(s.Shares(), total) {
+		g.Rows = append(g.Rows, []string{
+			row.Label, human.Seconds(row.Seconds), human.Percent(row.Percent), known(row.hours, human.Amount), known(row.cost, human.Amount),
+		}[:width])
+	}
+	return g
+}
+
+func redone(steps *int64, lowerBound bool) string {
+	if lowerBound {
+		return "≥" + known(steps, human.Count)
+	}
+	return known(steps, human.Count)
+}
+
+// DisruptionGrid keeps the costliest, in order of time, if there are more than limit.
+func (s summary) DisruptionGrid(limit int) grid {
+	g := newGrid("Disruption at", ">Last step", ">Resumed", ">Redone", ">Time lost", "Cause", "Source")
+	all := slices.Clone(s.DisruptionDetails)
+	if len(all) > limit {
+		g.Note = fmt.Sprintf("The %d costliest of %s; --format json has them all.", limit, human.Count(len(all)))
+		slices.SortStableFunc(all, func(a, b report.Disruption) int { return cmp.Compare(b.LostSeconds, a.LostSeconds) })
+		all = all[:limit]
+		slices.SortFunc(all, func(a, b report.Disruption) int { return a.Attempt - b.Attempt })
+	}
+	names := s.shortFileNames()
+	for _, d := range all {
+		last, resumed := "none", "none"
+		if d.LastStep != nil {
+			last = human.Count(*d.LastStep)
+		}
+		if d.ResumedStep != nil {
+			resumed = human.Count(*d.ResumedStep)
+		}
+		g.Rows = append(g.Rows, []string{
+			s.clock(d.At), last, resumed, redone(d.StepsRedone, d.StepsRedoneIsLowerBound), human.Seconds(d.LostSeconds),
+			causeWords(*cmp.Or(d.Cause, new("not shown"))), names[d.File] + ":" + strconv.Itoa(d.Line),
+		})
+	}
+	return g
+}
+
+// shortFileNames drops a file's folders unless another has the same name.
+func (s summary) shortFileNames() map[string]string {
+	names, owners := map[string]string{}, map[string]string{}
+	for _, d := range s.DisruptionDetails {
+		base := filepath.Base(d.File)
+		if owner, taken := owners[base]; taken && owner != d.File {
+			names[owner], names[d.File] = owner, d.File
+		} else if names[d.File] == "" {
+			owners[base], names[d.File] = d.File, base
+		}
+	}
+	return names
+}
+
+// CheckpointGrid marks estimated times with a tilde.
+func (s summary) CheckpointGrid() grid {
+	g := newGrid("Checkpoints", ">Count", ">Cumulative", ">Median", ">Maximum")
+	for _, c := range s.Checkpoints {
+		count := human.Count(c.Count)
+		if c.Untimed > 0 && c.Untimed < c.Count {
+			count += fmt.Sprintf(" (%d untimed)", c.Untimed)
+		}
+		length := human.Seconds
+		if c.Estimated > 0 {
+			length = func(seconds float64) string { return "~" + human.Seconds(seconds) }
+		}
+		g.Rows = append(g.Rows, []string{
+			c.Operation + ", " + c.Tier, count, known(c.CumulativeSeconds, length), known(c.MedianSeconds, length), known(c.MaxSeconds, length),
+		})
+	}
+	return g
+}
+
+// detail is a labelled sentence.
+type detail struct{ Label, Text string }
+
+var recoveryAssumptions = map[string]string{
+	"held":     "counted as held during recovery, since no scheduler record shows them released",
+	"released": "counted as released during recovery, as the scheduler's records show",
+	"mixed":    "counted as held during recovery, except where the scheduler's records show them released",
+}
+
+// Details are the figures that not every job has.
+func (s summary) Details() (details []detail) {
+	add := func(label, format string, args ...any) {
+		details = append(details, detail{label, fmt.Sprintf(format, args...)})
+	}
+	if s.IdealStepSeconds != nil {
+		add("Step time", "ideal %s; deviation mean %s, maximum %s", human.Seconds(*s.IdealStepSeconds),
+			known(s.MeanStepDeviationSeconds, human.Seconds), known(s.MaxStepDeviationSeconds, human.Seconds))
+	}
+	if s.RuntimeGoodputPercent != nil {
+		add("Goodput", "scheduling %s × runtime %s = %s", known(s.SchedulingGoodputPercent, human.Percent), human.Percent(*s.RuntimeGoodputPercent), s.Goodput())
+	}
+	if s.SteppingSliceEfficiency != nil {
+		add("Slices", "efficiency %s stepping, %s available", human.Percent(100**s.SteppingSliceEfficiency), human.Percent(100**s.AvailableSliceEfficiency))
+	}
+	if s.AsyncDataLoadingSeconds > 0 {
+		add("Data loading", "%s more is taken to overlap steps (see --blocking-data-loading)", human.Seconds(s.AsyncDataLoadingSeconds))
+	}
+	if s.ExcludedSeconds > 0 {
+		add("Excluded", "%s, which is in no figure above", human.Seconds(s.ExcludedSeconds))
+	}
+	if s.RecoveryAccelerators != nil {
+		add("Accelerators", "%s", recoveryAssumptions[*s.RecoveryAccelerators])
+	} else if s.AcceleratorHours == nil {
+		add("Accelerators", "not in the logs; --accelerators N adds accelerator-hours")
+	}
+	return details
+}
+
+// saving words what a piece of advice would have saved, or is empty.
+func saving(a report.Advice) string {
+	if a.SavedSeconds == nil {
+		return ""
+	}
+	return amounts(a.SavedSeconds, a.SavedAcceleratorHours, a.SavedCost)
+}
+
+// Yield says how much of the whole was productive.
+func (s summary) Yield() string {
+	if s.GoodputPercent == nil {
+		return "The logs show no training steps in this time."
+	}
+	text := human.Seconds(s.Seconds[ledger.Productive]) + " of " + human.Seconds(s.TotalSeconds) + " went into steps that were kept"
+	if lost := s.LostAcceleratorHours(); lost != nil {
+		text += fmt.Sprintf("; %s of %s accelerator-hours did not", human.Amount(*lost), human.Amount(*s.TotalAcceleratorHours))
+	}
+	return text
+}

@@ -1,0 +1,267 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"chiphours/internal/advice"
+	"chiphours/internal/event"
+	"chiphours/internal/ledger"
+	"chiphours/internal/stats"
+)
+
+// Options say what to report of each ledger.
+type Options struct {
+	View ledger.View
+	// Price is that of one accelerator for an hour; zero leaves money out.
+	Price float64
+	// MTBF, if set, replaces each job's own mean time between failures in the advice.
+	MTBF time.Duration
+}
+
+// Subject is a job's ledger and what the readers know about its logs.
+type Subject struct {
+	Name     string
+	Ledger   *ledger.Ledger
+	Sources  []Source
+	Warnings []string
+	// StepsUnknown says that the logs do not show whether the job trained.
+	StepsUnknown bool
+}
+
+// NewJob reads a job's figures off its ledger.
+func NewJob(subject Subject, options Options) *Job {
+	l := subject.Ledger
+	t := l.Totals(options.View)
+	j := &Job{
+		Job: subject.Name, Start: t.Start.UTC(), End: t.End.UTC(), Finished: l.State != ledger.Unfinished, State: l.State,
+		TotalSeconds: seconds(t.Total), ExcludedSeconds: seconds(t.Excluded),
+		CustomSeconds: map[string]float64{}, AsyncDataLoadingSeconds: seconds(t.OverlappedLoading),
+		StepsUnsaved: l.StepsUnsaved, MaxProductiveStep: t.MaxProductiveStep,
+		MaxStepDeviationSeconds: knownSeconds(t.MaxDeviation), MeanStepDeviationSeconds: knownSeconds(t.MeanDeviation),
+		SteppingSliceEfficiency: t.SteppingEfficiency, AvailableSliceEfficiency: t.AvailableEfficiency,
+		Sources:  append([]Source{}, subject.Sources...),
+		Warnings: append(append([]string{}, subject.Warnings...), l.Warnings...),
+		Ledger:   l, Totals: t,
+	}
+	for c, length := range t.Time {
+		j.Seconds[c] = seconds(length)
+	}
+	for name, length := range t.Custom {
+		j.CustomSeconds[name] = seconds(length)
+	}
+	if ideal := l.IdealStepTime(); ideal > 0 {
+		j.IdealStepSeconds = new(seconds(ideal))
+	}
+	if l.HasScheduler {
+		j.SchedulingGoodputPercent = percent(t.Allocated.Seconds(), t.Total.Seconds())
+	}
+	if productive := t.Time[ledger.Productive].Seconds(); !subject.StepsUnknown {
+		j.GoodputPercent, j.ProductiveSteps = percent(productive, t.Total.Seconds()), &t.ProductiveSteps
+		if l.HasScheduler {
+			j.RuntimeGoodputPercent = percent(productive, t.Allocated.Seconds())
+		}
+	}
+	j.addAttempts()
+	j.addDisruptions()
+	j.addAcceleratorHours(options.Price)
+	j.addCheckpoints()
+	j.addAdvice(options)
+	return j
+}
+
+// seconds is exact to the microsecond, so that sums of the printed figures are too.
+func seconds(d time.Duration) float64 { return float64(d.Round(time.Microsecond).Microseconds()) / 1e6 }
+
+func knownSeconds(d *time.Duration) *float64 {
+	if d == nil {
+		return nil
+	}
+	return new(seconds(*d))
+}
+
+// tidy drops the digits that floating-point sums leave behind.
+func tidy(n float64) float64 { return math.Round(n*1e9) / 1e9 }
+
+func percent(part, whole float64) *float64 {
+	if whole == 0 {
+		return nil
+	}
+	return new(tidy(100 * part / whole))
+}
+
+func unlessZero[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+func (j *Job) addAttempts() {
+	j.Attempts = []Attempt{}
+	for i, a := range j.Ledger.Attempts {
+		if a.End < j.Totals.Start && i+1 < len(j.Ledger.Attempts) || a.Start > j.Totals.End {
+			continue
+		}
+		j.Attempts = append(j.Attempts, Attempt{
+			Attempt: i + 1, Start: a.Start.UTC(), End: a.End.UTC(), FirstStep: a.FirstStep, LastStep: a.LastStep,
+			Accelerators: unlessZero(a.Accelerators), CleanEnd: a.Clean, Rerun: a.Rerun,
+			Cause: unlessZero(a.Cause.String()), File: a.Source.File, Line: a.Source.Line,
+		})
+	}
+	if n := len(j.Ledger.Attempts); n > 0 {
+		j.Cause = unlessZero(j.Ledger.Attempts[n-1].Cause.String())
+	}
+}
+
+func (j *Job) addDisruptions() {
+	j.Disruptions, j.DisruptionDetails = len(j.Totals.Disruptions), []Disruption{}
+	var redone int64
+	for _, d := range j.Totals.Disruptions {
+		ended := j.Ledger.Attempts[d.Attempt]
+		var down time.Duration
+		for _, length := range d.Downtime {
+			down += length
+		}
+		j.DisruptionDetails = append(j.DisruptionDetails, Disruption{
+			At: d.At.UTC(), Attempt: d.Attempt + 1, LastStep: ended.LastStep, ResumedStep: d.ResumedStep,
+			StepsRedone: d.StepsRedone, StepsRedoneIsLowerBound: d.RedoneIsLowerBound,
+			LostSeconds: seconds(d.LostWork + down), LostProgressSeconds: seconds(d.LostWork), DowntimeSeconds: seconds(down),
+			Cause: unlessZero(ended.Cause.String()), File: ended.Source.File, Line: ended.Source.Line,
+		})
+		redone += *cmp.Or(d.StepsRedone, new(int64(0)))
+		j.StepsRedoneIsLowerBound = j.StepsRedoneIsLowerBound || d.StepsRedone == nil || d.RedoneIsLowerBound
+	}
+	// "At least none" is not knowing.
+	if redone > 0 || !j.StepsRedoneIsLowerBound && j.ProductiveSteps != nil {
+		j.StepsRedone = &redone
+	} else {
+		j.StepsRedoneIsLowerBound = false
+	}
+}
+
+func (j *Job) addAcceleratorHours(price float64) {
+	if j.Totals.AcceleratorHours == nil {
+		return
+	}
+	var hours, cost Breakdown
+	var total float64
+	for c, h := range j.Totals.AcceleratorHours {
+		hours[c], cost[c], total = tidy(h), tidy(h*price), total+h
+	}
+	j.AcceleratorHours, j.TotalAcceleratorHours = &hours, new(tidy(total))
+	if price > 0 {
+		j.Cost, j.TotalCost = &cost, new(tidy(total*price))
+	}
+	for i, a := range j.Ledger.Attempts {
+		j.Accelerators = cmp.Or(unlessZero(a.Accelerators), j.Accelerators)
+		if i+1 == len(j.Ledger.Attempts) || j.Seconds[ledger.Recovery] == 0 {
+			continue
+		}
+		assumed := "held"
+		if a.Released {
+			assumed = "released"
+		}
+		if j.RecoveryAccelerators != nil && *j.RecoveryAccelerators != assumed {
+			assumed = "mixed"
+		}
+		j.RecoveryAccelerators = &assumed
+	}
+}
+
+func (j *Job) addCheckpoints() {
+	j.Checkpoints = []CheckpointStats{}
+	for _, operation := range []struct {
+		name string
+		kind event.Kind
+	}{{"save", event.Save}, {"restore", event.Restore}} {
+		for _, tier := range []event.Tier{event.Persistent, event.Local} {
+			s := CheckpointStats{Operation: operation.name, Tier: tier.String()}
+			if s.add(j.Totals.Checkpoints, operation.kind, tier); s.Count > 0 {
+				j.Checkpoints = append(j.Checkpoints, s)
+			}
+		}
+	}
+}
+
+func (s *CheckpointStats) add(all []ledger.Checkpoint, kind event.Kind, tier event.Tier) {
+	var lengths []time.Duration
+	var sum time.Duration
+	for _, c := range all {
+		if c.Kind != kind || c.Tier != tier {
+			continue
+		}
+		if s.Count++; c.Timing == event.Unknown {
+			s.Untimed++
+			continue
+		} else if c.Timing == event.Estimated {
+			s.Estimated++
+		}
+		lengths, sum = append(lengths, c.Length()), sum+c.Length()
+	}
+	if len(lengths) > 0 {
+		s.CumulativeSeconds, s.MaxSeconds, s.MedianSeconds = new(seconds(sum)), new(seconds(slices.Max(lengths))), new(seconds(stats.Median(lengths)))
+	}
+}
+
+func (j *Job) addAdvice(options Options) {
+	j.Advice = []Advice{}
+	if j.GoodputPercent == nil {
+		return
+	}
+	for _, a := range advice.For(j.Ledger, j.Totals, options.MTBF) {
+		item := Advice{
+			Kind: a.Kind, Title: a.Title, SavedSeconds: knownSeconds(a.Saved),
+			IntervalSeconds: unlessZero(seconds(a.Interval)), Assumptions: a.Assumptions,
+		}
+		if a.Saved != nil && j.Accelerators != nil {
+			hours := a.Saved.Hours() * float64(*j.Accelerators)
+			if item.SavedAcceleratorHours = new(tidy(hours)); options.Price > 0 {
+				item.SavedCost = new(tidy(hours * options.Price))
+			}
+		}
+		j.Advice = append(j.Advice, item)
+	}
+}
+
+// LostSeconds is the job's time that was not productive.
+func (j *Job) LostSeconds() float64 { return j.TotalSeconds - j.Seconds[ledger.Productive] }
+
+// LostAcceleratorHours is nil if the accelerators, or the goodput, are not known.
+func (j *Job) LostAcceleratorHours() *float64 {
+	if j.AcceleratorHours == nil || j.GoodputPercent == nil {
+		return nil
+	}
+	return new(tidy(*j.TotalAcceleratorHours - j.AcceleratorHours[ledger.Productive]))
+}
+
+// New ranks and totals the jobs. One whose goodput is not known counts in no total.
+func New(jobs []*Job, warnings []string, price float64) *Report {
+	loss := func(j *Job) []float64 {
+		if j.GoodputPercent == nil {
+			return []float64{-2, j.TotalSeconds}
+		}
+		return []float64{*cmp.Or(j.LostAcceleratorHours(), new(-1.0)), j.LostSeconds()}
+	}
+	slices.SortStableFunc(jobs, func(a, b *Job) int { return slices.Compare(loss(b), loss(a)) })
+	var f Fleet
+	var uncountedProductive float64
+	for _, j := range jobs {
+		if lost := j.LostAcceleratorHours(); lost != nil {
+			f.Jobs++
+			f.AcceleratorHours, f.LostAcceleratorHours = tidy(f.AcceleratorHours+*j.TotalAcceleratorHours), tidy(f.LostAcceleratorHours+*lost)
+		} else if j.GoodputPercent != nil {
+			f.UncountedJobs++
+			f.UncountedSeconds, uncountedProductive = tidy(f.UncountedSeconds+j.TotalSeconds), uncountedProductive+j.Seconds[ledger.Productive]
+		}
+	}
+	f.GoodputPercent = percent(f.AcceleratorHours-f.LostAcceleratorHours, f.AcceleratorHours)
+	f.UncountedGoodputPercent = percent(uncountedProductive, f.UncountedSeconds)
+	if price > 0 && f.Jobs > 0 {
+		f.Cost, f.LostCost = new(tidy(f.AcceleratorHours*price)), new(tidy(f.LostAcceleratorHours*price))
+	}
+	return &Report{Jobs: jobs, Fleet: f, Warnings: append([]string{}, warnings...)}
+}

@@ -1,0 +1,165 @@
+// Package report lays a ledger's figures out as the public JSON that
+// docs/report.md describes. Every front end renders these types. A nil pointer
+// is null, which means "not known".
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"chiphours/internal/ledger"
+)
+
+// Report is the result of chiphours report.
+type Report struct {
+	// Jobs are in order of loss, the worst first.
+	Jobs  []*Job `json:"jobs"`
+	Fleet Fleet  `json:"fleet"`
+	// Warnings concern input that belongs to no job.
+	Warnings []string `json:"warnings"`
+}
+
+// Fleet totals the jobs whose accelerators are known, weighted by
+// accelerator-hours, and the others apart, weighted by time.
+type Fleet struct {
+	Jobs                 int      `json:"jobs"`
+	GoodputPercent       *float64 `json:"goodput_percent"`
+	AcceleratorHours     float64  `json:"accelerator_hours"`
+	LostAcceleratorHours float64  `json:"lost_accelerator_hours"`
+	Cost                 *float64 `json:"cost"`
+	LostCost             *float64 `json:"lost_cost"`
+
+	UncountedJobs           int      `json:"uncounted_jobs"`
+	UncountedGoodputPercent *float64 `json:"uncounted_goodput_percent"`
+	UncountedSeconds        float64  `json:"uncounted_seconds"`
+}
+
+// Job is one job's ledger, or a window of it.
+type Job struct {
+	Job      string       `json:"job"`
+	Start    time.Time    `json:"start"`
+	End      time.Time    `json:"end"`
+	Finished bool         `json:"finished"`
+	State    ledger.State `json:"state"`
+	// Cause is why the last attempt ended.
+	Cause *string `json:"cause"`
+
+	TotalSeconds             float64            `json:"total_seconds"`
+	ExcludedSeconds          float64            `json:"excluded_seconds"`
+	GoodputPercent           *float64           `json:"goodput_percent"`
+	SchedulingGoodputPercent *float64           `json:"scheduling_goodput_percent"`
+	RuntimeGoodputPercent    *float64           `json:"runtime_goodput_percent"`
+	Seconds                  Breakdown          `json:"seconds"`
+	CustomSeconds            map[string]float64 `json:"custom_seconds"`
+	AsyncDataLoadingSeconds  float64            `json:"async_data_loading_seconds"`
+
+	Accelerators          *int       `json:"accelerators"`
+	TotalAcceleratorHours *float64   `json:"total_accelerator_hours"`
+	AcceleratorHours      *Breakdown `json:"accelerator_hours"`
+	// RecoveryAccelerators is "held", "released" or "mixed".
+	RecoveryAccelerators *string    `json:"recovery_accelerators"`
+	TotalCost            *float64   `json:"total_cost"`
+	Cost                 *Breakdown `json:"cost"`
+
+	Disruptions             int    `json:"disruptions"`
+	StepsRedone             *int64 `json:"steps_redone"`
+	StepsRedoneIsLowerBound bool   `json:"steps_redone_is_lower_bound"`
+	StepsUnsaved            *int64 `json:"steps_unsaved"`
+	ProductiveSteps         *int64 `json:"productive_steps"`
+	MaxProductiveStep       *int64 `json:"max_productive_step"`
+
+	IdealStepSeconds         *float64 `json:"ideal_step_seconds"`
+	MaxStepDeviationSeconds  *float64 `json:"max_step_deviation_seconds"`
+	MeanStepDeviationSeconds *float64 `json:"mean_step_deviation_seconds"`
+	SteppingSliceEfficiency  *float64 `json:"stepping_slice_efficiency"`
+	AvailableSliceEfficiency *float64 `json:"available_slice_efficiency"`
+
+	Attempts          []Attempt         `json:"attempts"`
+	DisruptionDetails []Disruption      `json:"disruption_details"`
+	Checkpoints       []CheckpointStats `json:"checkpoints"`
+	Advice            []Advice          `json:"advice"`
+	Sources           []Source          `json:"sources"`
+	Warnings          []string          `json:"warnings"`
+
+	// Ledger and Totals are what the figures were read off, for drawing.
+	Ledger *ledger.Ledger `json:"-"`
+	Totals ledger.Totals  `json:"-"`
+}
+
+// Breakdown is written as an object with every category.
+type Breakdown ledger.ByCategory[float64]
+
+// MarshalJSON keeps the categories in their own order.
+func (b Breakdown) MarshalJSON() ([]byte, error) {
+	text := []byte("{")
+	for c, value := range b {
+		if c > 0 {
+			text = append(text, ',')
+		}
+		text = strconv.AppendFloat(fmt.Appendf(text, "%q:", ledger.Category(c)), value, 'f', -1, 64)
+	}
+	return append(text, '}'), nil
+}
+
+// Attempt is one life of the training program.
+type Attempt struct {
+	Attempt      int       `json:"attempt"`
+	Start        time.Time `json:"start"`
+	End          time.Time `json:"end"`
+	FirstStep    *int64    `json:"first_step"`
+	LastStep     *int64    `json:"last_step"`
+	Accelerators *int      `json:"accelerators"`
+	CleanEnd     bool      `json:"clean_end"`
+	Rerun        bool      `json:"rerun"`
+	Cause        *string   `json:"cause"`
+	File         string    `json:"file"`
+	Line         int       `json:"line"`
+}
+
+// Disruption is the end of an attempt that another follows.
+type Disruption struct {
+	At                      time.Time `json:"at"`
+	Attempt                 int       `json:"attempt"`
+	LastStep                *int64    `json:"last_step"`
+	ResumedStep             *int64    `json:"resumed_step"`
+	StepsRedone             *int64    `json:"steps_redone"`
+	StepsRedoneIsLowerBound bool      `json:"steps_redone_is_lower_bound"`
+	// LostSeconds is the sum of the two that follow it.
+	LostSeconds         float64 `json:"lost_seconds"`
+	LostProgressSeconds float64 `json:"lost_progress_seconds"`
+	DowntimeSeconds     float64 `json:"downtime_seconds"`
+	Cause               *string `json:"cause"`
+	File                string  `json:"file"`
+	Line                int     `json:"line"`
+}
+
+// CheckpointStats sums up the saves or the restores of one tier. The times
+// leave out the checkpoints whose duration is not known.
+type CheckpointStats struct {
+	Operation         string   `json:"operation"`
+	Tier              string   `json:"tier"`
+	Count             int      `json:"count"`
+	Untimed           int      `json:"untimed"`
+	Estimated         int      `json:"estimated"`
+	CumulativeSeconds *float64 `json:"cumulative_seconds"`
+	MedianSeconds     *float64 `json:"median_seconds"`
+	MaxSeconds        *float64 `json:"max_seconds"`
+}
+
+// Advice is a change and an estimate of what it would have saved.
+type Advice struct {
+	Kind                  string   `json:"kind"`
+	Title                 string   `json:"title"`
+	SavedSeconds          *float64 `json:"saved_seconds"`
+	SavedAcceleratorHours *float64 `json:"saved_accelerator_hours"`
+	SavedCost             *float64 `json:"saved_cost"`
+	IntervalSeconds       *float64 `json:"interval_seconds,omitempty"`
+	Assumptions           string   `json:"assumptions"`
+}
+
+// Source is a file that was read for a job.
+type Source struct {
+	File   string `json:"file"`
+	Format string `json:"format"`
+}
