@@ -6,7 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 )
+
+// Text is a file that has been opened, decompressed and decoded.
+type Text struct {
+	io.Reader
+	File string
+	// Head is the beginning of the text, which Reader also yields.
+	Head []byte
+	// Size and Written are the file's on disk; Size is zero if not known.
+	Size    int64
+	Written time.Time
+}
 
 // MaxLineBytes limits a line, or one record of a format that has no lines.
 const MaxLineBytes = 16 << 20

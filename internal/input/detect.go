@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -33,17 +32,12 @@ const headBytes = 64 << 10
 // notALog is why a file was passed over.
 type notALog struct{ error }
 
-// source is a reader whose beginning is known.
-type source struct {
-	io.Reader
-	head []byte
-}
-
-// peek leaves any error for the reading that follows.
-func peek(r io.Reader) source {
+// peek makes r the text's reader, and reads its head. It leaves any error for the reading that follows.
+func peek(s format.Text, r io.Reader) format.Text {
 	buffered := bufio.NewReaderSize(&lastingError{r: r}, headBytes)
 	head, _ := buffered.Peek(headBytes)
-	return source{buffered, bytes.Clone(head)}
+	s.Reader, s.Head = buffered, bytes.Clone(head)
+	return s
 }
 
 // lastingError repeats an error, which bufio.Reader reports only once.
@@ -73,43 +67,43 @@ func (c cutShort) Read(p []byte) (int, error) {
 // maxZstdWindow admits zstd --long, and bounds the memory that a file can ask for.
 const maxZstdWindow = 128 << 20
 
-func (l *loader) decode(r io.Reader, name string, written time.Time) (format.Result, error) {
-	s := peek(r)
+func (l *loader) decode(s format.Text) (format.Result, error) {
+	s = peek(s, s.Reader)
 	switch {
-	case bytes.HasPrefix(s.head, []byte{0x1f, 0x8b, 0x08}):
+	case bytes.HasPrefix(s.Head, []byte{0x1f, 0x8b, 0x08}):
 		unzipped, err := gzip.NewReader(s)
 		if err != nil {
 			return format.Result{}, notALog{format.ErrCutShort}
 		}
-		s = peek(cutShort{unzipped})
-	case bytes.HasPrefix(s.head, []byte{0x28, 0xb5, 0x2f, 0xfd}):
+		s = peek(s, cutShort{unzipped})
+	case bytes.HasPrefix(s.Head, []byte{0x28, 0xb5, 0x2f, 0xfd}):
 		unzipped, err := zstd.NewReader(s, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		if err != nil {
 			return format.Result{}, err
 		}
 		defer unzipped.Close()
-		s = peek(cutShort{unzipped})
+		s = peek(s, cutShort{unzipped})
 	}
-	if tfevents.Detect(s.head) {
-		return tfevents.Read(s, name)
+	if tfevents.Detect(s.Head) {
+		return tfevents.Read(s, s.File)
 	}
-	return l.decodeText(peek(transform.NewReader(s, unicode.BOMOverride(transform.Nop))), name, written)
+	return l.decodeText(peek(s, transform.NewReader(s, unicode.BOMOverride(transform.Nop))))
 }
 
-func (l *loader) decodeText(s source, name string, written time.Time) (format.Result, error) {
+func (l *loader) decodeText(s format.Text) (format.Result, error) {
 	switch {
-	case len(s.head) == 0:
+	case len(s.Head) == 0:
 		return format.Result{}, notALog{errors.New("it is empty")}
-	case isBinary(s.head):
+	case isBinary(s.Head):
 		return format.Result{}, notALog{errors.New("it is binary, or UTF-16 with no byte-order mark, and no TensorBoard event file")}
-	case jsonlog.Detect(s.head):
-		return jsonlog.Read(s, s.head, name)
-	case sacct.Detect(s.head):
-		return sacct.Read(s, s.head, name)
+	case jsonlog.Detect(s.Head):
+		return jsonlog.Read(s)
+	case sacct.Detect(s.Head):
+		return sacct.Read(s)
 	}
-	layout := table.Detect(s.head, l.Table)
-	if layout != nil && layout.Complete && !l.text.Claims(s.head) {
-		result, err := layout.Read(s, s.head, name)
+	layout := table.Detect(s.Head, l.Table)
+	if layout != nil && layout.Complete && !l.text.Claims(s.Head) {
+		result, err := layout.Read(s)
 		if _, ambiguous := errors.AsType[*table.AmbiguityError](err); err != nil && !ambiguous && len(result.Streams) == 0 {
 			err = notALog{err}
 		}
@@ -117,14 +111,14 @@ func (l *loader) decodeText(s source, name string, written time.Time) (format.Re
 	}
 	var result format.Result
 	var err error
-	if len(l.Profiles) > 0 || !isJSONData(s.head) {
-		result, err = l.text.Read(s, name, written)
+	if len(l.Profiles) > 0 || !isJSONData(s.Head) {
+		result, err = l.text.Read(s)
 	}
 	if len(result.Streams) > 0 || len(result.Warnings) > 0 {
 		return result, err
 	}
 	if err == nil && layout != nil && !layout.Complete {
-		_, err = layout.Read(bytes.NewReader(s.head), s.head, name)
+		_, err = layout.Read(s)
 	} else if err == nil {
 		err = errors.New("no line is in a known format")
 	}

@@ -99,7 +99,7 @@ func totalSize(files []file) (total int64) {
 
 // read returns a notALog error for a file that does no harm by being left out.
 func (l *loader) read(f file) (result format.Result, err error) {
-	r, name, written := l.Stdin, "stdin", time.Now()
+	text := format.Text{Reader: l.Stdin, File: "stdin", Written: time.Now()}
 	if f.path != Stdin {
 		opened, err := os.Open(f.path)
 		if err != nil && f.named {
@@ -109,9 +109,11 @@ func (l *loader) read(f file) (result format.Result, err error) {
 			return result, nil
 		}
 		defer opened.Close()
-		r, name, written = opened, f.path, f.info.ModTime()
+		text = format.Text{Reader: opened, File: f.path, Size: f.info.Size(), Written: f.info.ModTime()}
 	}
-	result, err = l.decode(io.TeeReader(r, l.progress), name, written)
+	name := text.File
+	text.Reader = io.TeeReader(text.Reader, l.progress)
+	result, err = l.decode(text)
 	switch {
 	case err == nil:
 	case errors.Is(err, format.ErrCutShort) && len(result.Streams) > 0:

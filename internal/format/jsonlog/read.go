@@ -6,9 +6,9 @@ package jsonlog
 import (
 	"bytes"
 	"errors"
-	"io"
 	"math"
 	"regexp"
+	"slices"
 
 	"chiphours/internal/event"
 	"chiphours/internal/format"
@@ -21,14 +21,28 @@ var signature = regexp.MustCompile(`(?m)^[\s\[,]*(\{.*)?"(chiphours|jsonPayload|
 // Detect reports whether a text that begins with head is such a log.
 func Detect(head []byte) bool { return signature.Match(head) }
 
-// Read returns one stream for each job name in r, which begins with head.
-func Read(r io.Reader, head []byte, file string) (format.Result, error) {
+// sampleBytes is how much of a file is read before the number of its events is estimated.
+const sampleBytes = 1 << 20
+
+// maxReserved bounds that estimate.
+const maxReserved = 1 << 25
+
+// Read returns one stream for each job name in text.
+func Read(text format.Text) (format.Result, error) {
+	file := text.File
 	d := decoder{file: file, streams: map[string]*format.Stream{}}
 	var skipped format.Skipped
-	records := format.NewJSONRecords(r, head)
+	records, sampled := format.NewJSONRecords(text, text.Head), 0
 	for records.Next() {
 		d.line = uint32(records.Number())
 		data := records.Bytes()
+		if sampled < sampleBytes {
+			if sampled += len(data); sampled >= sampleBytes && len(d.streams) == 1 {
+				// Room for all at once spares copying millions of events as the list grows.
+				expected := 1.05 * float64(len(d.stream.Events)) * float64(text.Size) / float64(sampled)
+				d.stream.Events = slices.Grow(d.stream.Events, int(min(expected, maxReserved)))
+			}
+		}
 		err := d.record(data)
 		if err == nil {
 			continue

@@ -4,7 +4,6 @@ package sacct
 
 import (
 	"bytes"
-	"io"
 	"regexp"
 	"strings"
 
@@ -37,8 +36,9 @@ func Detect(head []byte) bool {
 	return jsonSignature.Match(head) && bytes.Contains(head, []byte(`"jobs"`)) || findHeader(head) != nil
 }
 
-// Read returns a stream for each allocation in r, which begins with head.
-func Read(r io.Reader, head []byte, file string) (result format.Result, err error) {
+// Read returns a stream for each allocation in text.
+func Read(text format.Text) (result format.Result, err error) {
+	file := text.File
 	var skipped format.Skipped
 	var undated, cutCounts bool
 	add := func(a Allocation) {
@@ -46,10 +46,10 @@ func Read(r io.Reader, head []byte, file string) (result format.Result, err erro
 			result.Streams, undated = append(result.Streams, s), undated || s.Events[0].Time == 0
 		}
 	}
-	if h := findHeader(head); h != nil {
-		cutCounts, err = h.read(r, add, &skipped)
+	if h := findHeader(text.Head); h != nil {
+		cutCounts, err = h.read(text, add, &skipped)
 	} else {
-		err = readJSON(r, add)
+		err = readJSON(text, add)
 	}
 	skipped.Report(&result, file)
 	if undated {

@@ -78,19 +78,19 @@ func newCSV(r io.Reader, separator rune) *csv.Reader {
 	return reader
 }
 
-// Read returns a stream for each run in r, which begins with head. Its error
+// Read returns a stream for each run in text. Its error
 // is an *AmbiguityError if the table could be read in two ways.
-func (l *Layout) Read(r io.Reader, head []byte, file string) (format.Result, error) {
+func (l *Layout) Read(text format.Text) (format.Result, error) {
 	columns, err := l.options.findColumns(l.header)
 	if err != nil {
 		return format.Result{}, err
 	}
-	t := &rows{file: file, columns: columns, byName: map[seriesName]*series{}}
+	t := &rows{file: text.File, columns: columns, byName: map[seriesName]*series{}}
 	t.times.order = l.options.DateOrder
 	if l.separator == 0 {
-		err = l.readJSON(t, format.NewJSONRecords(r, head))
+		err = l.readJSON(t, format.NewJSONRecords(text, text.Head))
 	} else {
-		err = l.readCSV(t, format.NewLines(r))
+		err = l.readCSV(t, format.NewLines(text))
 	}
 	if err != nil && !errors.Is(err, format.ErrCutShort) {
 		return format.Result{}, err

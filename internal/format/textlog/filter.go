@@ -10,20 +10,39 @@ import (
 // filter finds the few patterns that may match a line, from the literal text
 // that each one needs. Most lines of a log are noise and never meet a pattern.
 type filter struct {
-	// slots maps the hash of a literal's first bytes to its place in buckets; zero is none.
+	// slots maps the hash of a gram to its place in buckets; zero is none.
 	slots   [1 << hashBits]uint16
 	buckets [][]literal
-	// always are the patterns that need no literal of gram bytes or more.
+	// short are the literals that the search by grams could step over.
+	short []literal
+	// always are the patterns that need no literal.
 	always []int
+	// needs lists, for each pattern, the choices of literals of which a match holds one each.
+	needs [][]choice
 }
 
+type choice [][]byte
+
+func (c choice) foundIn(line []byte) bool {
+	return slices.ContainsFunc(c, func(text []byte) bool { return bytes.Contains(line, text) })
+}
+
+func (c choice) shortest() int {
+	return len(slices.MinFunc(c, func(a, b []byte) int { return len(a) - len(b) }))
+}
+
+// literal is text that a pattern needs. The gram that finds it is at offset.
 type literal struct {
-	text    []byte
-	pattern int
+	text            []byte
+	offset, pattern int
 }
 
+// A line's grams are looked up at every stride-th byte, so each literal is
+// entered under that many grams.
 const (
 	gram     = 4
+	stride   = 2
+	minBytes = gram + stride - 1
 	hashBits = 14
 )
 
@@ -33,81 +52,99 @@ func newFilter(patterns []string) *filter {
 	f := &filter{buckets: [][]literal{nil}}
 	for i, pattern := range patterns {
 		tree, _ := syntax.Parse(pattern, syntax.Perl) // it has already compiled
-		texts := requiredLiterals(tree)
-		if shortest(texts) < gram {
+		needs := requiredLiterals(tree)
+		if f.needs = append(f.needs, needs); needs == nil {
 			f.always = append(f.always, i)
 			continue
 		}
-		for _, text := range texts {
-			slot := &f.slots[hash([]byte(text))]
-			if *slot == 0 {
-				*slot, f.buckets = uint16(len(f.buckets)), append(f.buckets, nil)
-			}
-			f.buckets[*slot] = append(f.buckets[*slot], literal{[]byte(text), i})
+		for _, text := range mostTelling(needs) {
+			f.add(text, i)
 		}
 	}
 	return f
 }
 
+func (f *filter) add(text []byte, pattern int) {
+	if len(text) < minBytes {
+		f.short = append(f.short, literal{text, 0, pattern})
+		return
+	}
+	for offset := range stride {
+		slot := &f.slots[hash(text[offset:])]
+		if *slot == 0 {
+			*slot, f.buckets = uint16(len(f.buckets)), append(f.buckets, nil)
+		}
+		f.buckets[*slot] = append(f.buckets[*slot], literal{text, offset, pattern})
+	}
+}
+
 // candidates returns, in order and in the memory of found, the patterns that may match line.
 func (f *filter) candidates(line []byte, found []int) []int {
 	found = append(found[:0], f.always...)
-	for rest := line; len(rest) >= gram; rest = rest[1:] {
-		if slot := f.slots[hash(rest)]; slot != 0 {
-			found = f.confirm(slot, rest, found)
-		}
-	}
-	if len(found) > 1 {
-		slices.Sort(found)
-	}
-	return found
-}
-
-func (f *filter) confirm(slot uint16, rest []byte, found []int) []int {
-	for _, l := range f.buckets[slot] {
-		if bytes.HasPrefix(rest, l.text) && !slices.Contains(found, l.pattern) {
+	for _, l := range f.short {
+		if bytes.Contains(line, l.text) {
 			found = append(found, l.pattern)
 		}
 	}
-	return found
+	for at := f.next(line, 0); at >= 0; at = f.next(line, at+stride) {
+		for _, l := range f.buckets[f.slots[hash(line[at:])]] {
+			if at >= l.offset && bytes.HasPrefix(line[at-l.offset:], l.text) {
+				found = append(found, l.pattern)
+			}
+		}
+	}
+	if len(found) == 0 {
+		return found
+	}
+	slices.Sort(found)
+	return slices.DeleteFunc(slices.Compact(found), func(pattern int) bool {
+		return slices.ContainsFunc(f.needs[pattern], func(c choice) bool { return !c.foundIn(line) })
+	})
 }
 
-// requiredLiterals returns texts of which every match holds at least one, or nil.
-func requiredLiterals(tree *syntax.Regexp) (best []string) {
+// next returns where the next known gram is, or -1. It is the reader's hot loop.
+func (f *filter) next(line []byte, from int) int {
+	for at := from; at >= 0 && at <= len(line)-gram; at += stride {
+		if f.slots[hash(line[at:at+gram:at+gram])] != 0 {
+			return at
+		}
+	}
+	return -1
+}
+
+// requiredLiterals returns choices of which every match holds one text each.
+func requiredLiterals(tree *syntax.Regexp) (needs []choice) {
 	switch tree.Op {
 	case syntax.OpLiteral:
 		if tree.Flags&syntax.FoldCase == 0 {
-			text := string(tree.Rune)
-			// Runs of blanks are common in logs, and would make the filter stop everywhere.
-			for len(text) > gram && text[0] == ' ' {
+			text := []byte(string(tree.Rune))
+			// Runs of blanks are common in logs, and would make the search stop everywhere.
+			for len(text) > minBytes && text[0] == ' ' {
 				text = text[1:]
 			}
-			return []string{text}
+			return []choice{{text}}
 		}
 	case syntax.OpCapture, syntax.OpPlus:
 		return requiredLiterals(tree.Sub[0])
 	case syntax.OpConcat:
 		for _, sub := range tree.Sub {
-			if texts := requiredLiterals(sub); shortest(texts) > shortest(best) {
-				best = texts
-			}
+			needs = append(needs, requiredLiterals(sub)...)
 		}
 	case syntax.OpAlternate:
+		var either choice
 		for _, sub := range tree.Sub {
-			texts := requiredLiterals(sub)
-			if texts == nil {
+			branch := requiredLiterals(sub)
+			if branch == nil {
 				return nil
 			}
-			best = append(best, texts...)
+			either = append(either, mostTelling(branch)...)
 		}
+		return []choice{either}
 	default:
 	}
-	return best
+	return needs
 }
 
-func shortest(texts []string) int {
-	if len(texts) == 0 {
-		return 0
-	}
-	return len(slices.MinFunc(texts, func(a, b string) int { return len(a) - len(b) }))
+func mostTelling(needs []choice) choice {
+	return slices.MaxFunc(needs, func(a, b choice) int { return a.shortest() - b.shortest() })
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/maphash"
 	"regexp"
+	"strings"
 )
 
 const escape = 0x1b
@@ -15,47 +16,82 @@ func stripControls(line []byte) []byte {
 		return line
 	}
 	out := line[:i]
-	for ; i < len(line); i++ {
-		if line[i] != escape || i+1 == len(line) || line[i+1] != '[' {
-			out = append(out, line[i])
-			continue
+	for rest := line[i:]; len(rest) > 0; {
+		if len(rest) > 1 && rest[1] == '[' {
+			rest = rest[2:]
+			for len(rest) > 0 && (rest[0] < '@' || rest[0] > '~') {
+				rest = rest[1:]
+			}
 		}
-		for i += 2; i < len(line) && (line[i] < '@' || line[i] > '~'); {
-			i++
+		rest = rest[min(1, len(rest)):]
+		if i = bytes.IndexByte(rest, escape); i < 0 {
+			i = len(rest)
 		}
+		out, rest = append(out, rest[:i]...), rest[i:]
 	}
 	return out
 }
 
-// prefix matches one thing that a launcher or log collector puts before a
-// line. Its group holds those that say who wrote the line.
-var prefix = regexp.MustCompile(`^(?:(` +
-	` *\d+: ` + // srun --label
-	`|(?:[\w.-]+/\d+ )?\[(?:rank|default)\d+\]: ?` + // torchrun, after NeMo-Run
-	`|\[pod/[^\]]+\] ` + // kubectl logs --prefix
-	`|\([^()]*pid=\d+[^()]*\) ` + // Ray, SkyPilot
-	`|[a-z][a-z.-]*\d[\w.-]*: ` + // a host name, from pdsh
-	`)|\[?\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:?\d\d)\]? (?:std(?:out|err) [FP] )?` + // kubectl --timestamps, CRI, chiphours run
-	`|\[\+ *[\d.]+\] )`) // a relative stamp
+// prefix is something that a launcher or log collector puts before a line.
+type prefix struct {
+	// begins lists the bytes that it can begin with, to spare most lines the pattern.
+	begins  string
+	pattern *regexp.Regexp
+	// namesWriter says that it tells one rank or host from another.
+	namesWriter bool
+}
 
-// maxPrefixBytes bounds the search for one prefix.
-const maxPrefixBytes = 300
+const lowerCase = "abcdefghijklmnopqrstuvwxyz"
+
+var prefixes = []prefix{
+	// kubectl --timestamps, container runtimes, chiphours run, home-made stampers
+	{"2[", regexp.MustCompile(`^\[?\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:?\d\d)\]? (?:std(?:out|err) [FP] )?`), false},
+	{"[", regexp.MustCompile(`^\[\+ *[\d.]+\] `), false},
+	// srun --label
+	{" 0123456789", regexp.MustCompile(`^ *\d+: `), true},
+	// torchrun
+	{"[", regexp.MustCompile(`^\[(?:rank|default)\d+\]: ?`), true},
+	// kubectl logs --prefix
+	{"[", regexp.MustCompile(`^\[pod/[^\]]+\] `), true},
+	// Ray, SkyPilot
+	{"(", regexp.MustCompile(`^\([^()]*pid=\d+[^()]*\) `), true},
+	// NeMo-Run's task, and the host name that pdsh gives
+	{lowerCase, regexp.MustCompile(`^[\w.-]+/\d+ `), true},
+	{lowerCase, regexp.MustCompile(`^[a-z][a-z.-]*\d[\w.-]*: `), true},
+}
+
+const (
+	maxPrefixes = 8
+	// maxPrefixBytes bounds the search for one prefix.
+	maxPrefixBytes = 300
+)
 
 var writerSeed = maphash.MakeSeed()
 
 // splitPrefixes returns the message of a line, and a number for who wrote it.
 func splitPrefixes(line []byte) (message []byte, writer uint64) {
-	for range 8 {
-		found := prefix.FindSubmatchIndex(line[:min(len(line), maxPrefixBytes)])
-		if found == nil {
+	for range maxPrefixes {
+		p, length := findPrefix(line[:min(len(line), maxPrefixBytes)])
+		if p == nil {
 			break
 		}
-		if found[2] >= 0 {
-			writer = 31*writer + maphash.Bytes(writerSeed, bytes.TrimSpace(line[found[2]:found[3]]))
+		if p.namesWriter {
+			writer = 31*writer + maphash.Bytes(writerSeed, bytes.TrimSpace(line[:length]))
 		}
-		line = line[found[1]:]
+		line = line[length:]
 	}
 	return line, writer
+}
+
+func findPrefix(line []byte) (found *prefix, length int) {
+	for i := range prefixes {
+		if p := &prefixes[i]; len(line) > 0 && strings.IndexByte(p.begins, line[0]) >= 0 {
+			if match := p.pattern.FindIndex(line); match != nil {
+				return p, match[1]
+			}
+		}
+	}
+	return nil, 0
 }
 
 // recent keeps the beginnings of the latest lines, so that a line with no

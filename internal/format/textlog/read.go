@@ -9,7 +9,6 @@ package textlog
 import (
 	"bytes"
 	"errors"
-	"io"
 	"regexp"
 	"slices"
 	"time"
@@ -59,7 +58,7 @@ type scanner struct {
 
 // Read returns a stream for each attempt in a log. The time at which the file
 // was last written supplies the year if the log has none.
-func (r *Reader) Read(text io.Reader, file string, written time.Time) (format.Result, error) {
+func (r *Reader) Read(text format.Text) (format.Result, error) {
 	s := scanner{Reader: r}
 	lines := format.NewLines(text)
 	var candidates []int
@@ -73,10 +72,10 @@ func (r *Reader) Read(text io.Reader, file string, written time.Time) (format.Re
 			s.recent.add(line)
 		}
 	}
-	result := format.Result{Streams: s.mlperf.Streams(file)}
-	s.interpret(&result, file, written)
+	result := format.Result{Streams: s.mlperf.Streams(text.File)}
+	s.interpret(&result, text.File, text.Written)
 	if len(result.Streams) > 0 {
-		s.skipped.Report(&result, file)
+		s.skipped.Report(&result, text.File)
 	}
 	return result, lines.Err()
 }

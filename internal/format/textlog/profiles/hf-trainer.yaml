@@ -17,7 +17,7 @@ rules:
 
   # Bars with a description are those of other work.
   - event: step_end
-    match: '^ *\d+%\|[^|]*\| *(?P<step>\d+)/(?P<total>\d+) \[(?P<elapsed>[\d:]+)<[^\]]*(?:it/s|s/it)'
+    match: '^ *\d+%\|[^|]*\| *(?P<step>\d+)/(?P<total>\d+) \[(?P<elapsed>[\d:]+)<[^\]]*(?:it/s\]|s/it\])'
     weak: true
   - event: setting
     match: "\\{'loss': .*'epoch': "
