@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"chiphours/internal/event"
@@ -25,18 +26,21 @@ type Stream struct {
 	Run string
 	// Launches are the scheduler's ids for the allocation.
 	Launches []string
-	// TotalSteps is the length of the run as configured; zero if not known.
+	// TotalSteps is the last step that the run was set to reach; zero if not known.
 	TotalSteps int64
 	Trust      Trust
 
 	// Local says that the times are a wall clock of unknown zone, read as UTC.
 	Local bool
+	// WallOffset is how far ahead of UTC the machine's clock was, if the file showed it.
+	WallOffset *time.Duration
 	// YearGuessed says that the log gave no year.
 	YearGuessed bool
 	// Opened is the file's first timestamp, where that precedes its first event.
 	Opened event.Time
 
-	// Events are in the order of the file.
+	// Events are in the order of the file. A Fault or JobEnd may be undated, for
+	// the other files of its launch to date.
 	Events []event.Event
 	// Caveats are warnings that hold if the job's steps come from this stream.
 	Caveats []string

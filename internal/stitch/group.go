@@ -97,7 +97,7 @@ func witnessScore(g *group, p *piece) []int64 {
 	}
 	compared := 0
 	for _, other := range g.pieces {
-		if distance(other.stepping, p.stepping) > time.Minute || other.File == p.File {
+		if distance(other.stepping, p.stepping) > time.Minute {
 			continue
 		}
 		if compared++; compared > maxWitnesses {
@@ -105,8 +105,9 @@ func witnessScore(g *group, p *piece) []int64 {
 		}
 		// The runs of a sweep can keep the very same pace.
 		sameFormat := other.Format == p.Format
-		if len(other.Launches) > 0 && len(p.Launches) > 0 && !shareLaunch(other.Launches, p.Launches) ||
-			sameFormat && (!sameFolder(other.File, p.File) || differ(other.Run, p.Run) || differ(other.Job, p.Job)) {
+		apart := !sameFolder(other.File, p.File) && !contains(other.File, p.File)
+		setUpDiffers := differ(other.Run, p.Run) || differ(other.Job, p.Job) || differ(other.TotalSteps, p.TotalSteps)
+		if otherLaunch(other.Launches, p.Launches) || sameFormat && (apart || setUpDiffers) {
 			return nil
 		}
 		if near := int64(closeness(other.File, p.File)); sameSteps(other, p) {
@@ -135,30 +136,68 @@ func chain(groups []*group) (jobs []*group) {
 	return jobs
 }
 
+// earlySteps is how far into a fresh run its first logged step may be.
+const earlySteps = 10
+
 func sequelScore(job, g *group) []int64 {
 	before, after := job.latest, g.earliest
-	if differ(job.name, g.name) || before.Format == after.Format && differ(before.Run, after.Run) || after.first.Time < before.last.Time {
+	if differ(job.name, g.name) || after.first.Time < before.last.Time {
 		return nil
 	}
-	near, gap := int64(closeness(before.File, after.File)), g.Start.Sub(job.End)
-	if resume := after.resume(); resume > max(job.earliest.resume(), 1) {
-		// A log can lose its last lines, and a table or event file its last minutes.
-		unlogged := 2*max(before.stride(), after.stride()) + max(before.last.Step-before.first.Step, 0)/10 + 1
-		related := before.Run != "" && before.Run == after.Run || shareLaunch(job.launches, g.launches)
-		if resume > before.last.Step+unlogged && !related {
-			return nil
+	resume, announced := after.resume()
+	first, _ := job.earliest.resume()
+	kind, fits := int64(1), false
+	if resume > max(first, 1) && (announced || resume > earlySteps) {
+		fits = resumes(job, g, resume)
+	} else {
+		kind, fits = 0, startsOver(job, g)
+	}
+	if !fits {
+		return nil
+	}
+	var evidence int64
+	for _, agrees := range []bool{sameRun(before, after), shareLaunch(job.launches, g.launches), before.TotalSteps == after.TotalSteps} {
+		if agrees {
+			evidence++
 		}
-		return []int64{1, near, -int64(gap)}
 	}
-	// Only a job that died before its first checkpoint starts again from nothing.
-	sameSetUp := before.Format == after.Format && !differ(before.TotalSteps, after.TotalSteps) && !differ(before.accelerators(), after.accelerators())
+	return []int64{kind, evidence, int64(closeness(before.File, after.File)), -int64(g.Start.Sub(job.End))}
+}
+
+func sameRun(a, b *piece) bool { return a.Run != "" && a.Run == b.Run }
+
+func reachedTotal(p *piece) bool { return p.TotalSteps > 0 && p.last.Step >= p.TotalSteps }
+
+// resumes reports whether g can have gone on from a checkpoint of the job's.
+func resumes(job, g *group, resume int64) bool {
+	before, after := job.latest, g.earliest
+	// A tracker gives each attempt an id of its own.
+	if before.Format == after.Format && differ(before.Run, after.Run) && before.Trust != format.Tabulated {
+		return false
+	} else if sameRun(before, after) || shareLaunch(job.launches, g.launches) {
+		return true
+	}
+	longest := restartWithin
+	if sameFolder(before.File, after.File) || alike(before.File, after.File) {
+		longest *= 30
+	}
+	stride := max(before.stride(), after.stride())
+	if reachedTotal(before) || job.completed() { // it can only be extended
+		return g.Start.Sub(job.End) <= longest && resume >= before.last.Step-stride && resume <= before.last.Step+stride+1
+	}
+	// A log can lose its last lines, and a table or event file its last minutes.
+	unlogged := 2*stride + max(before.last.Step-before.first.Step, 0)/10 + 1
+	return g.Start.Sub(job.End) <= longest && resume <= before.last.Step+unlogged && !differ(before.TotalSteps, after.TotalSteps)
+}
+
+// startsOver reports whether g is the job again, after it died before its first checkpoint.
+func startsOver(job, g *group) bool {
+	before, after := job.latest, g.earliest
+	sameSetUp := before.Format == after.Format && !differ(before.Run, after.Run) &&
+		!differ(before.TotalSteps, after.TotalSteps) && !differ(before.accelerators(), after.accelerators())
 	samePlace := shareLaunch(job.launches, g.launches) || sameFolder(before.File, after.File) &&
-		(before.Format == tfevents.FormatName || before.Run != "" && before.Run == after.Run || alike(before.File, after.File))
-	reachedTotal := before.TotalSteps > 0 && before.last.NextStep() >= before.TotalSteps
-	if !sameSetUp || !samePlace || gap > restartWithin || reachedTotal || job.completed() {
-		return nil
-	}
-	return []int64{0, near, -int64(gap)}
+		(before.Format == tfevents.FormatName || sameRun(before, after) || alike(before.File, after.File))
+	return sameSetUp && samePlace && g.Start.Sub(job.End) <= restartWithin && !reachedTotal(before) && !job.completed()
 }
 
 // attach gives each piece with no steps to the job that it belongs to, and
@@ -169,6 +208,8 @@ func attach(jobs []*group, stepless []*piece) (all []*group, strays []*piece) {
 	for _, p := range stepless {
 		if job := best(jobs, func(job *group) []int64 { return attachScore(job, p) }); job != nil {
 			job.add(p)
+		} else if p.Start == 0 && stepping > 0 && !p.has(event.Save) {
+			continue // an error message with no time, in a file that is no job's
 		} else if p.Job != "" || stepping == 0 || p.has(event.JobStart) && p.Format != tfevents.FormatName {
 			jobs = append(jobs, (&group{}).add(p))
 		} else {
@@ -204,6 +245,8 @@ func attachScore(job *group, p *piece) []int64 {
 		certainty = 2
 	case sameStem && (apart <= restartWithin || p.Start == 0):
 		certainty = 1
+	case p.Start == 0 && !p.has(event.Save) && !p.has(event.Restore):
+		return nil
 	case p.Start == 0:
 	case apart > restartWithin || apart > 0 && !samePlace:
 		return nil
@@ -215,95 +258,4 @@ func attachScore(job *group, p *piece) []int64 {
 		return nil // another allocation, at the same time
 	}
 	return []int64{certainty, int64(near), -int64(apart)}
-}
-
-// attachAllocations gives the scheduler's records to the jobs that ran in them, and counts the rest.
-func attachAllocations(jobs []*group, allocations []*piece) (unused int) {
-	byLaunch := map[string][]*group{}
-	for _, job := range jobs {
-		for _, id := range job.launches {
-			byLaunch[id] = append(byLaunch[id], job)
-		}
-	}
-	var rest []*piece
-	for _, a := range allocations {
-		var owners []*group
-		for _, id := range a.Launches {
-			owners = append(owners, byLaunch[id]...)
-		}
-		// Slurm's ids wrap around, and an allocation that ran several jobs belongs to none.
-		owners = slices.DeleteFunc(slices.Compact(owners), func(job *group) bool {
-			return a.Start != 0 && distance(job.Interval, a.Interval) > 30*restartWithin
-		})
-		if len(owners) == 1 {
-			owners[0].add(a)
-		} else {
-			rest = append(rest, a)
-		}
-	}
-	for _, job := range jobs {
-		if len(job.launches) == 0 {
-			rest = job.takeByTime(rest)
-		}
-		rest = job.takeByTitle(rest)
-	}
-	return len(rest)
-}
-
-// takeByTime serves logs that name no allocation. A start belongs to the one
-// that began last before it, if that was recent and no other was as close.
-func (g *group) takeByTime(allocations []*piece) []*piece {
-	for _, at := range g.startTimes() {
-		var fitting []int
-		for i, a := range allocations {
-			running := a.End >= at || !a.has(event.JobEnd)
-			if a.Start != 0 && a.Start.Sub(at) <= time.Second && at.Sub(a.Start) <= maxLaunchTime && running {
-				fitting = append(fitting, i)
-			}
-		}
-		if len(fitting) == 1 {
-			g.add(allocations[fitting[0]])
-			allocations = slices.Delete(allocations, fitting[0], fitting[0]+1)
-		}
-	}
-	return allocations
-}
-
-func (g *group) startTimes() (times []event.Time) {
-	for _, p := range g.pieces {
-		times = append(times, p.Start)
-		var previous event.Event
-		for _, e := range p.Events {
-			if e.Kind == event.JobStart || e.IsStep() && previous.Time != 0 && e.Step < previous.Step && e.Time.Sub(previous.Time) > time.Minute {
-				times = append(times, e.Time)
-			}
-			if e.IsStep() {
-				previous = e
-			}
-		}
-	}
-	return times
-}
-
-// takeByTitle adds the other lives of the job's allocations, and those of the
-// same name that fill a gap in it: attempts that left no log.
-func (g *group) takeByTitle(allocations []*piece) []*piece {
-	var own []*piece
-	for _, p := range g.pieces {
-		if p.Trust == format.Scheduler {
-			own = append(own, p)
-		}
-	}
-	return slices.DeleteFunc(allocations, func(a *piece) bool {
-		requeue := slices.ContainsFunc(own, func(p *piece) bool { return shareLaunch(p.Launches, a.Launches) })
-		fillsGap := a.Title != "" && a.Start > g.Start && a.End < g.End &&
-			slices.ContainsFunc(own, func(p *piece) bool { return p.Title == a.Title }) &&
-			!slices.ContainsFunc(g.pieces, func(p *piece) bool {
-				return p.Trust != format.Instrumented && p.Clip(a.Interval).Length() > 0
-			})
-		if requeue || fillsGap {
-			g.add(a)
-		}
-		return requeue || fillsGap
-	})
 }

@@ -2,11 +2,8 @@ package stitch
 
 import (
 	"cmp"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"sort"
-	"strings"
 	"time"
 
 	"chiphours/internal/event"
@@ -25,6 +22,8 @@ type piece struct {
 	// steps counts the step events, and first and last are the earliest and latest.
 	steps       int
 	first, last event.Event
+	// wallClock says that the piece came with times of no known zone.
+	wallClock bool
 	// yearBorrowed says that another piece bore out or corrected a guessed year.
 	yearBorrowed bool
 	// byNumber lists the indexes of the step events in order of step; it is built on demand.
@@ -73,17 +72,22 @@ func (p *piece) stride() int64 {
 	return max((p.last.Step-p.first.Step+int64(p.steps)-2)/int64(max(p.steps-1, 1)), 1)
 }
 
-// resume estimates the first step that the piece ran.
-func (p *piece) resume() int64 {
+// resume returns the first step that the piece ran, as announced or else as estimated.
+func (p *piece) resume() (step int64, announced bool) {
 	for _, e := range p.Events[:min(len(p.Events), 16)] {
 		if (e.Kind == event.JobStart || e.Kind == event.LoopStart) && e.Step != event.NoStep {
-			return e.Step
+			return e.Step, true
 		}
 	}
 	if p.first.Kind == event.StepEnd {
-		return max(p.first.Step-p.stride()+1, 0)
+		return max(p.first.Step-p.stride()+1, 0), false
 	}
-	return p.first.Step
+	return p.first.Step, false
+}
+
+// recordGap is the mean time from one logged step to the next.
+func (p *piece) recordGap() time.Duration {
+	return p.stepping.Length() / time.Duration(max(p.steps-1, 1))
 }
 
 func (p *piece) has(kind event.Kind) bool {
@@ -144,6 +148,9 @@ func compareSteps(a, b *piece, use func(inA, inB []event.Time)) {
 // ends a step can lag the start of the next by a whole step.
 func tolerance(a, b *piece) time.Duration {
 	slack := 3 * time.Second
+	if a.Format == b.Format {
+		slack = time.Second // ranks are held together by their collectives
+	}
 	if a.Trust >= format.Reconstructed || b.Trust >= format.Reconstructed {
 		slack = 30 * time.Second
 	}
@@ -178,54 +185,17 @@ func shareLaunch(a, b []string) bool {
 	return slices.ContainsFunc(a, func(id string) bool { return slices.Contains(b, id) })
 }
 
+// otherLaunch reports whether both are known and share no id.
+func otherLaunch(a, b []string) bool { return len(a) > 0 && len(b) > 0 && !shareLaunch(a, b) }
+
 // differ reports whether both values are known and they are not the same.
 func differ[T comparable](a, b T) bool {
 	var unknown T
 	return a != unknown && b != unknown && a != b
 }
 
-var (
-	endings = regexp.MustCompile(`(?i)([._-](std)?(out|err))?(\.(log|txt|jsonl?|csv|tsv|psv))?(\.\d+)?(\.gz|\.zst)?$`)
-	numbers = regexp.MustCompile(`\d+`)
-	// roles are the parts of a path by which one run's writers differ.
-	roles = regexp.MustCompile(`(?i)(rank|host|worker|node|proc|process|task|replica|slice)[_-]?\d+|/\d{1,4}$|/(train|training)$`)
-)
-
-// stem is a file's path without the endings by which stdout, stderr and rotated copies differ.
-func stem(file string) string { return file[:endings.FindStringIndex(file)[0]] }
-
-// alike reports whether two paths differ only in their numbers.
-func alike(a, b string) bool {
-	return numbers.ReplaceAllString(stem(a), "") == numbers.ReplaceAllString(stem(b), "")
-}
-
-// sameFolder also holds for the folders of a run's several ranks.
-func sameFolder(a, b string) bool {
-	a, b = filepath.Dir(a), filepath.Dir(b)
-	return a == b || roles.ReplaceAllString(a, "") == roles.ReplaceAllString(b, "")
-}
-
-// closeness grows with the leading part that two paths share.
-func closeness(a, b string) int {
-	partsA, partsB := strings.Split(stem(a), string(filepath.Separator)), strings.Split(stem(b), string(filepath.Separator))
-	n := 0
-	for n < len(partsA) && n < len(partsB) && partsA[n] == partsB[n] {
-		n++
-	}
-	return n
-}
-
 // distance is the time between two intervals, or zero if they meet.
 func distance(a, b event.Interval) time.Duration {
 	shared := a.Clip(b)
 	return max(shared.Start.Sub(shared.End), 0)
-}
-
-// contains reports whether one file's folder holds the other file, at any depth.
-func contains(a, b string) bool {
-	a, b = filepath.Dir(a), filepath.Dir(b)
-	if len(a) > len(b) || b == "." {
-		a, b = b, a
-	}
-	return a == "." || a == b || strings.HasPrefix(b, a+string(filepath.Separator))
 }

@@ -82,8 +82,8 @@ func byTrust(a, b *piece) int {
 func dropTold(p *piece, told []stretch) {
 	agreement := map[*piece]bool{}
 	for _, s := range told {
-		if _, known := agreement[s.piece]; !known && p.steps > 0 && distance(s.piece.Interval, p.Interval) == 0 {
-			agreement[s.piece] = s.first.Kind == p.first.Kind && sameSteps(s.piece, p)
+		if _, known := agreement[s.piece]; !known && p.steps > 0 && distance(s.piece.Interval, p.Interval) <= time.Second {
+			agreement[s.piece] = s.first.Kind == p.first.Kind && (s.piece.Format == p.Format || sameSteps(s.piece, p))
 		}
 	}
 	// around returns the stretch that was under way at t, or began right after it.
@@ -100,21 +100,18 @@ func dropTold(p *piece, told []stretch) {
 	p.Events = slices.DeleteFunc(p.Events, func(e event.Event) bool {
 		s, during := around(e.Time, time.Second)
 		// Before its first step, a piece belongs with the stretch that its steps fall in.
-		leadsIn := s != nil && e.Time <= own.Start && p.steps > 0 && own.End >= s.start && own.Start <= s.last.Time.Add(time.Minute)
+		leadsIn := s != nil && e.Time <= own.Start && p.steps > 0 && own.End >= s.start && own.Start <= s.last.Time
 		switch {
 		case e.IsStep():
 			if previous.Time != 0 && e.Step <= previous.Step {
 				overlapped = nil
 			}
-			if previous = e; during {
+			if previous = e; during && e.Time >= s.start {
 				overlapped = s
 				return !agreement[s.piece] || e.Step >= s.first.Step
 			}
-			if i := sort.Search(len(told), func(i int) bool { return told[i].last.Time >= e.Time }) - 1; overlapped == nil && i >= 0 && e.Time.Sub(told[i].last.Time) < 3*time.Second {
-				overlapped = &told[i]
-			}
 			return overlapped != nil && (!agreement[overlapped.piece] || e.Step <= overlapped.last.Step)
-		case !during && !leadsIn:
+		case !during && !leadsIn || e.Time == 0:
 			return false
 		case e.Kind == event.JobStart:
 			if accelerators > 0 {
@@ -140,83 +137,5 @@ func (p *piece) noteAccelerators(on event.Event, count int32) {
 		e := &p.Events[i]
 		e.Detail = new(*e.Detail)
 		e.Accelerators = max(e.Accelerators, count)
-	}
-}
-
-// completeLaunches makes every allocation one attempt with a start and, where
-// the scheduler gave only its outcome, a dated end.
-func completeLaunches(pieces []*piece) {
-	launches := map[string]*group{}
-	for _, p := range pieces {
-		if p.Start == 0 {
-			continue
-		}
-		key := stem(p.File)
-		if len(p.Launches) > 0 {
-			key = p.Launches[0]
-		}
-		if launches[key] == nil {
-			launches[key] = &group{}
-		}
-		launches[key].add(p)
-		for _, alias := range p.Launches {
-			launches[alias] = launches[key]
-		}
-	}
-	for _, launch := range launches {
-		launch.openAtFirstLine()
-	}
-	for _, p := range pieces {
-		if p.Trust != format.Scheduler {
-			continue
-		}
-		p.Events = slices.DeleteFunc(p.Events, func(e event.Event) bool { return e.Time == 0 && launches[p.Launches[0]] == nil })
-		for i := range p.Events {
-			if e := &p.Events[i]; e.Time == 0 {
-				// It says nothing of when the accelerators were given back.
-				e.Time, e.Detail = launches[p.Launches[0]].End, new(*e.Detail)
-				e.Origin = event.Launcher
-			}
-		}
-	}
-	trimQueues(pieces)
-}
-
-// openAtFirstLine dates a launch from the first timestamp in any of its files.
-func (g *group) openAtFirstLine() {
-	var start *event.Event
-	opened, first := g.Start, g.pieces[0]
-	for _, p := range g.pieces {
-		if p.Opened != 0 && p.Opened < opened && g.Start.Sub(p.Opened) <= maxLaunchTime {
-			opened, first = p.Opened, p
-		}
-		for i := range p.Events {
-			if e := &p.Events[i]; e.Kind == event.JobStart && (start == nil || e.Time < start.Time) {
-				start = e
-			}
-		}
-	}
-	switch {
-	case start != nil && start.Origin < event.Launcher && start.Time == g.Start:
-		start.Time = opened
-	case start == nil && len(g.launches) > 0 && len(first.Events) > 0:
-		detail := &event.Detail{File: first.File, Origin: event.Launcher}
-		first.Add(event.Event{Time: opened, Step: event.NoStep, Detail: detail, Line: 1, Kind: event.JobStart})
-	}
-}
-
-// trimQueues starts each wait no earlier than the end of the allocation before
-// it, since the jobs of a chain are often all submitted at once.
-func trimQueues(pieces []*piece) {
-	allocations := slices.DeleteFunc(slices.Clone(pieces), func(p *piece) bool { return p.Trust != format.Scheduler })
-	slices.SortFunc(allocations, func(a, b *piece) int {
-		return cmp.Compare(cmp.Or(a.Start, event.Forever), cmp.Or(b.Start, event.Forever))
-	})
-	var free event.Time
-	for _, a := range allocations {
-		if len(a.Events) > 0 && a.Events[0].Phase == event.Queue {
-			a.Events[0].Time = min(max(a.Events[0].Time, free), cmp.Or(a.Start, event.Forever))
-		}
-		free = max(free, a.End)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"chiphours/internal/event"
@@ -49,17 +48,19 @@ func Jobs(files []format.Result, options Options) (jobs []Job, warnings []string
 			all = append(all, p)
 		}
 	}
-	alignClocks(all, options.Zone)
 	for _, p := range all {
 		switch {
 		case p.Trust == format.Scheduler:
 			allocations = append(allocations, p)
+		case isValidation(p, all):
 		case p.steps > 0:
 			stepping = append(stepping, p)
 		case len(p.Events) > 0:
 			stepless = append(stepless, p)
 		}
 	}
+	findIDsInNames(slices.Concat(stepping, stepless), allocations)
+	alignClocks(all, options.Zone)
 	slices.SortStableFunc(stepping, byTrust)
 
 	var groups []*group
@@ -91,21 +92,13 @@ func Jobs(files []format.Result, options Options) (jobs []Job, warnings []string
 	return jobs, warnings
 }
 
-// groupAllocations makes a job of each Slurm job, for when there are no logs.
-func groupAllocations(allocations []*piece, oneJob bool) (groups []*group) {
-	byID := map[string]*group{}
-	for _, a := range allocations {
-		id := a.Launches[0]
-		if oneJob {
-			id = ""
-		}
-		if byID[id] == nil {
-			byID[id] = &group{}
-			groups = append(groups, byID[id])
-		}
-		byID[id].add(a)
-	}
-	return groups
+// isValidation recognises the event file that Keras and others keep in a folder beside training's.
+func isValidation(p *piece, all []*piece) bool {
+	folder := filepath.Dir(p.File)
+	return p.Format == tfevents.FormatName && slices.Contains([]string{"validation", "val", "eval", "test"}, filepath.Base(folder)) &&
+		slices.ContainsFunc(all, func(other *piece) bool {
+			return filepath.Dir(other.File) == filepath.Join(filepath.Dir(folder), "train") || filepath.Dir(other.File) == filepath.Dir(folder)
+		})
 }
 
 func (g *group) job(name string) Job {
@@ -114,6 +107,7 @@ func (g *group) job(name string) Job {
 	completeLaunches(g.pieces)
 
 	var wallClock, exact *piece
+	scheduled := slices.ContainsFunc(g.pieces, func(p *piece) bool { return p.Trust == format.Scheduler && p.Start != 0 })
 	listed := map[string]bool{}
 	largest := slices.MaxFunc(g.pieces, func(a, b *piece) int { return len(a.Events) - len(b.Events) })
 	job.Events = largest.Events
@@ -123,7 +117,11 @@ func (g *group) job(name string) Job {
 		}
 		if !listed[p.File] {
 			listed[p.File] = true
-			job.Sources, job.Warnings = append(job.Sources, Source{p.File, p.Format}), append(job.Warnings, p.warnings...)
+			job.Sources = append(job.Sources, Source{p.File, p.Format})
+		}
+		job.Warnings = appendNew(job.Warnings, p.warnings...)
+		if scheduled && p.steps > 0 && !g.allocated(p.first.Time) {
+			job.Warnings = appendNew(job.Warnings, fmt.Sprintf("no scheduler record covers the start of %s, so queue time may be missing", p.File))
 		}
 		// A few steps at the edge of a better log do not make its caveats the job's.
 		if p.steps > 0 && (p == g.earliest || p == g.latest || p.steps > g.latest.steps/10) {
@@ -157,58 +155,4 @@ func appendNew(list []string, items ...string) []string {
 		}
 	}
 	return list
-}
-
-// nameAll gives each job the best name that no other has.
-func nameAll(groups []*group) []string {
-	choices := make([][]string, len(groups))
-	wanted := map[string]int{}
-	for i, g := range groups {
-		choices[i] = g.nameChoices()
-		for _, name := range choices[i] {
-			wanted[name]++
-		}
-	}
-	names, taken := make([]string, len(groups)), map[string]int{}
-	for i, g := range groups {
-		name := choices[i][0]
-		if unique := slices.IndexFunc(choices[i], func(name string) bool { return wanted[name] == 1 }); unique >= 0 && g.name == "" {
-			name = choices[i][unique]
-		}
-		if taken[name]++; taken[name] > 1 {
-			name = fmt.Sprintf("%s#%d", name, taken[name])
-		}
-		names[i] = name
-	}
-	return names
-}
-
-// genericNames are the names of files and folders that say nothing about the job.
-var genericNames = []string{"", "log", "logs", "stdout", "stderr", "output", "progress", "tb", "tensorboard", "checkpoints", "result_0", "/"}
-
-func (g *group) nameChoices() (choices []string) {
-	if g.name != "" {
-		return []string{g.name}
-	}
-	lead := cmp.Or(g.earliest, g.pieces[0])
-	folder, oneStem := filepath.Dir(lead.File), lead.Format != tfevents.FormatName
-	for _, p := range g.pieces {
-		choices = append(choices, p.Title)
-		if p.Trust == format.Scheduler && lead.Trust == format.Scheduler {
-			choices = append(choices, p.Title+"-"+p.Launches[0])
-		}
-		oneStem = oneStem && (stem(p.File) == stem(lead.File) || p.Trust == format.Scheduler)
-		for folder != filepath.Dir(folder) && !strings.HasPrefix(p.File, folder+string(filepath.Separator)) && p.Trust != format.Scheduler {
-			folder = filepath.Dir(folder)
-		}
-	}
-	file := filepath.Base(stem(lead.File))
-	if oneStem {
-		choices = append(choices, file)
-	}
-	if absolute, err := filepath.Abs(folder); err == nil {
-		choices = append(choices, filepath.Base(absolute), filepath.Base(filepath.Dir(absolute))+"/"+filepath.Base(absolute))
-	}
-	choices = slices.DeleteFunc(choices, func(name string) bool { return slices.Contains(genericNames, name) })
-	return appendNew(nil, append(choices, file)...)
 }

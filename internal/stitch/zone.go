@@ -15,7 +15,7 @@ func alignClocks(pieces []*piece, zone *time.Location) {
 	borrowYears(pieces)
 	var exact, local []*piece
 	for _, p := range pieces {
-		switch {
+		switch p.wallClock = p.Local; {
 		case !p.Local:
 			exact = append(exact, p)
 		case zone != nil:
@@ -26,29 +26,41 @@ func alignClocks(pieces []*piece, zone *time.Location) {
 			local = append(local, p)
 		}
 	}
-	if len(exact) == 0 {
-		return
-	}
-	for _, find := range []func(p, other *piece) (time.Duration, int){offsetBySteps, offsetByLaunch} {
-		var solved []solution
-		for _, p := range local {
-			best, bestVotes := solution{Interval: p.Interval}, 0
-			for _, other := range exact {
-				if distance(p.Interval, other.Interval) <= 15*time.Hour {
-					if offset, votes := find(p, other); votes > bestVotes {
-						best.offset, bestVotes = offset, votes
-					}
-				}
+	launches := launchesOf(pieces)
+	if len(exact) > 0 && len(local) > 0 {
+		solved := solveBySteps(local, exact)
+		for _, p := range exact {
+			if p.WallOffset != nil {
+				solved = append(solved, solution{p.Interval, *p.WallOffset})
 			}
-			if bestVotes > 0 {
-				solved = append(solved, best)
-			}
+		}
+		if len(solved) == 0 {
+			solved = solveByLaunch(launches)
 		}
 		if len(solved) > 0 {
 			applyNearest(local, solved)
-			return
 		}
 	}
+	for _, launch := range launches {
+		launch.fitScheduler()
+	}
+}
+
+func solveBySteps(local, exact []*piece) (solved []solution) {
+	for _, p := range local {
+		best, bestVotes := solution{Interval: p.Interval}, 0
+		for _, other := range exact {
+			if distance(p.Interval, other.Interval) <= 15*time.Hour {
+				if offset, votes := offsetBySteps(p, other); votes > bestVotes {
+					best.offset, bestVotes = offset, votes
+				}
+			}
+		}
+		if bestVotes > 0 {
+			solved = append(solved, best)
+		}
+	}
+	return solved
 }
 
 // solution is the offset of the wall clock during an interval of it.
@@ -98,25 +110,81 @@ func offsetBySteps(local, exact *piece) (offset time.Duration, votes int) {
 	return offset, votes
 }
 
-// offsetByLaunch compares two records of one allocation: their ends if both
-// have one, or else their starts, of which the log's follows the scheduler's.
-func offsetByLaunch(local, exact *piece) (offset time.Duration, votes int) {
-	if !shareLaunch(local.Launches, exact.Launches) && stem(local.File) != stem(exact.File) || local.Start == 0 || exact.Start == 0 {
-		return 0, 0
+func solveByLaunch(launches []*group) (solved []solution) {
+	for _, launch := range launches {
+		local, exact := launch.split(func(p *piece) bool { return p.Local })
+		if offset, fits := bestFit(local, exact); fits {
+			solved = append(solved, solution{local[0].Interval, offset})
+		}
 	}
-	if offset, apart := format.ZoneOffset(local.End, exact.End); apart < 2*time.Minute && local.has(event.JobEnd) && exact.has(event.JobEnd) {
-		return offset, 2
+	return solved
+}
+
+// fitScheduler moves the scheduler's wall clock to the logs', where they do not
+// agree: a container often keeps UTC on a cluster that does not.
+func (g *group) fitScheduler() {
+	records, logs := g.split(func(p *piece) bool { return p.Trust == format.Scheduler })
+	if offset, fits := bestFit(records, logs); fits && offset != 0 && records[0].wallClock {
+		for _, p := range records {
+			p.retime(func(t event.Time) event.Time { return t.Add(-offset) })
+			p.warnings = append(slices.Clip(p.warnings), fmt.Sprintf("%s was moved by %v to fit the logs, whose clock is in another zone", p.File, -offset))
+		}
 	}
-	lag := format.ZoneStep/2 - time.Minute
-	if local.Trust == format.Scheduler {
-		lag = -lag
-	} else if exact.Trust != format.Scheduler {
-		return 0, 0
+}
+
+// split sorts the dated pieces by a test.
+func (g *group) split(test func(*piece) bool) (passed, failed []*piece) {
+	for _, p := range g.pieces {
+		if p.Start != 0 && test(p) {
+			passed = append(passed, p)
+		} else if p.Start != 0 {
+			failed = append(failed, p)
+		}
 	}
-	if offset, apart := format.ZoneOffset(local.Start.Add(-lag), exact.Start); apart < format.ZoneStep {
-		return offset, 1
+	return passed, failed
+}
+
+// bestFit returns how far the clock of some records of a launch is ahead of the others'.
+func bestFit(some, others []*piece) (offset time.Duration, fits bool) {
+	var top []time.Duration
+	for ahead := -24 * time.Hour; ahead <= 24*time.Hour && len(some) > 0 && len(others) > 0; ahead += format.ZoneStep {
+		var count, lags time.Duration
+		for _, p := range some {
+			least := time.Duration(-1)
+			for _, other := range others {
+				if lag, ok := lagBetween(p, other, ahead); ok && (least < 0 || lag < least) {
+					least = lag
+				}
+			}
+			if least >= 0 {
+				count, lags = count+1, lags+least
+			}
+		}
+		// Two clocks that can be the same are taken to be.
+		if ahead == 0 && some[0].Local == others[0].Local {
+			lags = -1
+		}
+		if score := []time.Duration{count, -lags}; count > 0 && (top == nil || slices.Compare(score, top) > 0) {
+			offset, top = ahead, score
+		}
 	}
-	return 0, 0
+	return offset, top != nil
+}
+
+// lagBetween tests whether two records can be of one life, if a's clock is so
+// far ahead. A log lies inside its allocation, and two logs end together.
+func lagBetween(a, b *piece, ahead time.Duration) (lag time.Duration, fits bool) {
+	const slack = 2 * time.Minute
+	inner, outer := event.Interval{Start: a.Start.Add(-ahead), End: a.End.Add(-ahead)}, b.Interval
+	if a.Trust == format.Scheduler {
+		inner, outer, b = outer, inner, a
+	}
+	if b.Trust != format.Scheduler {
+		lag = inner.End.Sub(outer.End).Abs()
+		return lag, lag <= slack
+	}
+	lag = inner.Start.Sub(outer.Start)
+	return max(lag, 0), lag >= -slack && (inner.End.Sub(outer.End) <= slack || !b.has(event.JobEnd))
 }
 
 // inZone converts a wall clock, in the order of its file. Of the hour that

@@ -31,9 +31,11 @@ type Allocation struct {
 
 var jsonSignature = regexp.MustCompile(`(?s)^\s*\{.*"(?:slurm|Slurm|allocation_nodes|derived_exit_code)"\s*:`)
 
+var headerless = regexp.MustCompile(`^\d[\d_+]*\|(?:.*\|)?(?:COMPLETED|TIMEOUT|FAILED|CANCELLED|PREEMPTED|NODE_FAIL|OUT_OF_MEMORY|REQUEUED|RUNNING)\b`)
+
 // Detect reports whether a text that begins with head is sacct's.
 func Detect(head []byte) bool {
-	return jsonSignature.Match(head) && bytes.Contains(head, []byte(`"jobs"`)) || findHeader(head) != nil
+	return jsonSignature.Match(head) && bytes.Contains(head, []byte(`"jobs"`)) || findHeader(head) != nil || headerless.Match(head)
 }
 
 // Read returns a stream for each allocation in text.
@@ -48,6 +50,8 @@ func Read(text format.Text) (result format.Result, err error) {
 	}
 	if h := findHeader(text.Head); h != nil {
 		cutCounts, err = h.read(text, add, &skipped)
+	} else if headerless.Match(text.Head) {
+		result.Warn("%s looks like sacct output, but has no header to name its fields; print it with: %s", file, Command)
 	} else {
 		err = readJSON(text, add)
 	}

@@ -40,8 +40,8 @@ const none = -1
 type columns struct {
 	step, time int
 	// date is set where the time of day has a column of its own.
-	date        int
-	metric, run int
+	date               int
+	metric, run, epoch int
 	// countsLogCalls says that the step is W&B's own counter.
 	countsLogCalls bool
 }
@@ -90,7 +90,7 @@ func (o Options) resemblance(header []string) (score int) {
 }
 
 func (o Options) findColumns(header []string) (c columns, err error) {
-	c = columns{date: none, metric: first(header, metricNames), run: first(header, runNames)}
+	c = columns{date: none, metric: first(header, metricNames), run: first(header, runNames), epoch: first(header, []string{"epoch", "train/epoch"})}
 	if c.step, err = single(header, matching(header, o.StepColumn, stepNames), "step", "--step-column"); err != nil {
 		return c, err
 	}

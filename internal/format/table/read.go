@@ -158,7 +158,7 @@ func (l *Layout) readJSON(t *rows, records format.Records) error {
 			t.skip(records.Number(), err)
 			continue
 		}
-		for _, i := range [...]int{c.step, c.time, c.date, c.metric, c.run} {
+		for _, i := range [...]int{c.step, c.time, c.date, c.metric, c.run, c.epoch} {
 			if i == none {
 				continue
 			}

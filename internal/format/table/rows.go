@@ -30,6 +30,8 @@ type seriesName struct{ run, metric string }
 type series struct {
 	seriesName
 	points []point
+	// epoch is that of the latest row.
+	epoch float64
 }
 
 type point struct {
@@ -81,6 +83,12 @@ func (t *rows) add(row []string, line int) error {
 		}
 		s = &series{seriesName: seriesName{run, strings.Clone(name.metric)}}
 		t.byName[s.seriesName], t.series = s, append(t.series, s)
+	}
+	if epoch, err := parseNumber(cell(t.columns.epoch)); err == nil {
+		if n := len(s.points); n > 0 && epoch > s.epoch && p.at > s.points[n-1].at && p.step < s.points[n-1].step && !s.points[n-1].doubtfulStep {
+			return ambiguity("line %d: the step falls as the epoch rises, so it seems to count within each epoch; name a step of the whole run with --step-column", line)
+		}
+		s.epoch = epoch
 	}
 	s.points = append(s.points, p)
 	return nil

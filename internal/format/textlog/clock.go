@@ -9,7 +9,11 @@ import (
 )
 
 // clock says what is still unknown about a file's times.
-type clock struct{ local, yearGuessed bool }
+type clock struct {
+	local, yearGuessed bool
+	// offset is that of the wall clock, if the file has one and showed it.
+	offset *time.Duration
+}
 
 // settleClock sets the time of every hit that has a stamp, all on one clock,
 // and returns the time of the file's opening stamp on that clock too.
@@ -33,14 +37,18 @@ func settleClock(hits []hit, opening stamp, written time.Time) (c clock, opened 
 		}
 	}
 	c.yearGuessed = supplyYears(all, written)
-	if !slices.ContainsFunc(all, func(h *hit) bool { return h.exact != 0 && h != &first && !h.borrowed }) && slices.ContainsFunc(all, func(h *hit) bool { return h.local != 0 }) {
+	hasExact := slices.ContainsFunc(all, func(h *hit) bool { return h.exact != 0 && h != &first && !h.borrowed })
+	hasLocal := slices.ContainsFunc(all, func(h *hit) bool { return h.local != 0 })
+	if hasLocal && !hasExact {
 		for _, h := range all {
 			h.at = h.local
 		}
 		c.local = true
 		return c, first.at
 	}
-	supplyZone(all)
+	if offset := supplyZone(all); hasLocal {
+		c.offset = &offset
+	}
 	return c, first.at
 }
 
@@ -75,9 +83,10 @@ func supplyYears(all []*hit, written time.Time) (guessed bool) {
 const sameMoment = 2 * time.Minute
 
 // supplyZone converts local stamps by the offset that the nearest earlier line
-// with both kinds shows, so it follows a change to or from summer time.
-func supplyZone(all []*hit) {
-	offset := firstOffset(all)
+// with both kinds shows, so it follows a change to or from summer time. It
+// returns the last offset.
+func supplyZone(all []*hit) (offset time.Duration) {
+	offset = firstOffset(all)
 	for _, h := range all {
 		if h.local == 0 {
 			h.at = h.exact
@@ -95,6 +104,7 @@ func supplyZone(all []*hit) {
 			h.at = h.exact
 		}
 	}
+	return offset
 }
 
 // firstOffset takes the offset from a line with both kinds of stamp, or else

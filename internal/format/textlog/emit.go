@@ -28,6 +28,8 @@ type emitter struct {
 	accelerators int32
 	lastStep     *hit
 	lastStepAt   event.Time
+	// lastOf holds the last step of each writer.
+	lastOf map[uint64]int64
 	// stepLines counts the step lines, and steps those that could be dated.
 	stepLines, steps int
 
@@ -52,12 +54,14 @@ func newEmitter(file string, hits []hit, now event.Time) *emitter {
 	e := &emitter{
 		stream: &format.Stream{File: file, Format: "text", Trust: format.Stamped},
 		hits:   hits, now: now, firstStep: event.NoStep,
-		open: map[phaseKey]bool{}, lastPhase: map[phaseKey]event.Time{},
+		lastOf: map[uint64]int64{}, open: map[phaseKey]bool{}, lastPhase: map[phaseKey]event.Time{},
 	}
-	next := event.Forever
-	for i := len(hits) - 1; i >= 0; i-- {
-		if hits[i].nextTimed = next; hits[i].timed() {
-			next = hits[i].at
+	next, steps := event.Forever, false
+	for i := range slices.Backward(hits) {
+		h := &hits[i]
+		steps = steps || h.action.isStep()
+		if h.nextTimed, h.stepsFollow = next, steps; h.timed() {
+			next, steps = h.at, false
 		}
 	}
 	if e.framework = pickFramework(hits); e.framework != nil {
@@ -116,7 +120,7 @@ func (e *emitter) emit() {
 			continue
 		}
 		at := e.timeOf(h)
-		if at == 0 || h.action == setting {
+		if at == 0 && h.why() == event.NoCause || h.action == setting {
 			continue
 		}
 		e.now = max(e.now, at)
@@ -153,13 +157,17 @@ func (e *emitter) timeOf(h *hit) event.Time {
 		return h.at
 	}
 	opening := e.began == 0 && e.lastStep == nil && h.action < fault
-	plausible := h.at > e.now && h.at <= next && (!opening || next == event.Forever || next.Sub(h.at) <= mayPrecede)
+	plausible := h.at > e.now && h.at <= next && (!opening || next == event.Forever || h.stepsFollow || next.Sub(h.at) <= mayPrecede)
+	// Steps that could not be dated have taken an unknown time.
+	lost := e.stepLines > 0 && e.steps == 0
 	switch {
 	case plausible:
 		return h.at
-	case opening && next != event.Forever:
+	case lost && opening:
+		return 0
+	case (opening || lost || e.now == 0) && next != event.Forever && !h.stepsFollow:
 		return next
-	case opening && e.started[event.Launcher] == nil:
+	case lost || opening && e.started[event.Launcher] == nil:
 		return 0 // the time reached is the previous attempt's
 	default:
 		return e.now
@@ -191,11 +199,12 @@ func (e *emitter) step(i int) {
 	if h.profile != e.framework {
 		return
 	}
-	e.stepLines++
-	// Only the same writer can show a restart, and with no clock not even that by a repeat.
-	if last != nil && h.step <= last.step && (h.writer != last.writer || h.step == last.step || !h.timed() && last.step-h.step < 8) {
+	own, seen := e.lastOf[h.writer]
+	e.lastOf[h.writer] = h.step
+	if last != nil && h.step <= last.step && !e.showsRestart(h, seen && h.step > own) {
 		return
 	}
+	defer func() { e.stepLines++ }()
 	at := h.at
 	if !h.timed() {
 		if at = e.reconstruct(i); at == 0 {
@@ -212,6 +221,21 @@ func (e *emitter) step(i int) {
 	e.stream.Add(step)
 	e.stepFollows(at)
 	e.steps, e.lastStep, e.lastStepAt, e.now = e.steps+1, h, at, max(e.now, at)
+}
+
+// showsRestart judges a step number that does not rise. It is only a repeat if
+// a bar is redrawn, or if its writer lags behind another.
+func (e *emitter) showsRestart(h *hit, writerAdvanced bool) bool {
+	const shortestUntimedFall = 8
+	last := e.lastStep
+	switch {
+	case writerAdvanced || h.bar && h.step == last.step:
+		return false
+	case !h.timed():
+		return h.writer == last.writer && last.step-h.step >= shortestUntimedFall
+	default:
+		return h.at.Sub(e.lastStepAt) > echoWithin || h.writer == last.writer && h.step < last.step
+	}
 }
 
 func (e *emitter) lowerTrust() {
@@ -233,7 +257,7 @@ func (e *emitter) reconstruct(i int) event.Time {
 	}
 	at := from.Add(time.Duration(min(float64(h.length)*float64(e.stepsIn(i)), float64(365*24*time.Hour))))
 	if h.bar {
-		e.barStart = cmp.Or(e.barStart, from)
+		e.barStart = cmp.Or(e.barStart, from.Add(-h.length))
 		at = e.barStart.Add(h.length)
 	} else if e.lastStep == nil && !e.inLoop {
 		e.stream.Add(e.event(h, event.LoopStart, from, event.Detail{}))
@@ -336,6 +360,9 @@ func (e *emitter) emitEnds() {
 	var last event.Time
 	for _, done := range e.stream.Events {
 		last = max(last, done.End())
+	}
+	if total := e.stream.TotalSteps; len(e.ends) == 0 && total > 0 && e.lastStep != nil && e.lastStep.step >= total {
+		e.ends = append(e.ends, e.event(e.lastStep, event.JobEnd, last, event.Detail{}))
 	}
 	for _, end := range e.ends {
 		if end.Cause == event.NoCause {

@@ -22,6 +22,8 @@ type hit struct {
 	at event.Time
 	// nextTimed is the time of the attempt's next hit that has its own, or Forever.
 	nextTimed event.Time
+	// stepsFollow says that steps lie between the hit and nextTimed.
+	stepsFollow bool
 	// borrowed says that the time is an earlier line's, so only a lower bound.
 	borrowed bool
 	line     uint32
@@ -72,6 +74,9 @@ func (r *Rule) match(message []byte) (hit, error) {
 				}
 			}
 		}
+	}
+	if r.action == setting && h.total > 0 {
+		h.total += r.StepOffset
 	}
 	if h.step != event.NoStep {
 		h.step = max(h.step+r.StepOffset, event.NoStep)

@@ -122,7 +122,8 @@ func (s *scanner) add(h hit) {
 	if h.action.isStep() || h.action == fault {
 		for i := len(s.hits) - 1; i >= max(len(s.hits)-lookBack, 0); i-- {
 			last := &s.hits[i]
-			if last.Rule == h.Rule && last.step == h.step && last.total == h.total {
+			together := h.bar || h.borrowed || max(h.local.Sub(last.local), h.exact.Sub(last.exact)) <= echoWithin
+			if last.Rule == h.Rule && last.step == h.step && last.total == h.total && together {
 				return
 			} else if last.Rule == h.Rule || last.action != h.action {
 				break
@@ -161,7 +162,7 @@ func (s *scanner) interpret(result *format.Result, file string, written time.Tim
 		if len(e.stream.Events) == 0 {
 			continue
 		}
-		e.stream.Local, e.stream.YearGuessed = clock.local, clock.yearGuessed
+		e.stream.Local, e.stream.YearGuessed, e.stream.WallOffset = clock.local, clock.yearGuessed, clock.offset
 		if len(e.stream.Launches) == 0 {
 			e.stream.Launches = launch
 		}

@@ -20,6 +20,9 @@ type segment struct {
 	// opened holds when each writer printed each of the lines that open an attempt.
 	opened map[opener]event.Time
 	rules  map[*Rule]bool
+	// lastOpenedAt is the time of the latest of those lines.
+	lastOpenedAt event.Time
+	restored     bool
 }
 
 type opener struct {
@@ -93,9 +96,13 @@ func (s *segment) isOver(h *hit) bool {
 	case s.ended:
 		// When one rank fails at once, the others are still starting.
 		return repeated || h.origin >= event.Launcher || h.at.Sub(s.endedAt) > echoWithin
+	case h.action == restoreStart && s.restored:
+		return false // a program may load weights and then a checkpoint
+	case repeated:
+		return earlier != 0 && h.at.Sub(earlier) > echoWithin
 	default:
-		// A program may load weights and then a checkpoint.
-		return repeated && h.action != restoreStart && earlier != 0 && h.at.Sub(earlier) > echoWithin
+		// A pod or process has a new name after a restart, as if it were another rank.
+		return s.rules[h.Rule] && s.lastOpenedAt != 0 && h.at.Sub(s.lastOpenedAt) > 4*echoWithin
 	}
 }
 
@@ -108,6 +115,9 @@ func (s *segment) note(h *hit) {
 		if key := (opener{h.Rule, h.writer}); s.opened[key] == 0 {
 			s.opened[key], s.rules[h.Rule] = h.at, true
 		}
+		s.lastOpenedAt, s.restored = max(s.lastOpenedAt, h.at), s.restored && h.action != restoreStart
+	case h.action == restoreEnd:
+		s.restored = true
 	case h.action.isStep():
 		s.stepped, s.ended, s.lastStepAt = true, false, max(s.lastStepAt, h.at)
 	case h.action == jobEnd:

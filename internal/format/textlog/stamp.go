@@ -32,7 +32,7 @@ var (
 	levelDate = regexp.MustCompile(`(?:^|\W)[IWEF](\d\d?)(\d\d) $|(?:INFO|WARNING|ERROR) (\d\d)-(\d\d) $`)
 	// syslog and date(1), whose year follows the time and the zone's name.
 	namedDate    = regexp.MustCompile(`(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +(\d\d?) $`)
-	trailingYear = regexp.MustCompile(`^(?: ([AP]M))?(?: [A-Z]{2,5}| [+-]\d+)? (20\d\d)\b`)
+	trailingYear = regexp.MustCompile(`^(?: [A-Z]{2,5}| [+-]\d+)? (20\d\d)\b`)
 )
 
 const clockBytes = len("15:04:05")
@@ -81,6 +81,12 @@ func digits(text []byte) (n int) {
 func parseStamp(before, clock []byte) stamp {
 	hour, minute, second := digits(clock[:2]), digits(clock[3:5]), digits(clock[6:8])
 	nanos, after := fraction(clock[clockBytes:])
+	if (hasShape(after, " AM") || hasShape(after, " PM")) && hour <= 12 && (len(after) == 3 || after[3] < 'A' || after[3] == ']') {
+		if hour %= 12; after[1] == 'P' {
+			hour += 12
+		}
+		after = after[len(" AM"):]
+	}
 	before = before[max(len(before)-len("WARNING 01-02 "), 0):]
 	var year, month, day int
 	if iso := before[max(len(before)-len("2006-01-02 "), 0):]; hasShape(iso, "0000-00-00?") || hasShape(iso, "0000/00/00?") {
@@ -91,11 +97,7 @@ func parseStamp(before, clock []byte) stamp {
 		named, _ := time.Parse("Jan", string(m[1]))
 		month, day = int(named.Month()), digits(m[2])
 		if m := trailingYear.FindSubmatch(after); m != nil {
-			if year = digits(m[2]); len(m[1]) > 0 {
-				if hour %= 12; m[1][0] == 'P' {
-					hour += 12
-				}
-			}
+			year = digits(m[1])
 		}
 		after = nil
 	}

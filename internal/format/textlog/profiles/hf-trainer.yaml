@@ -4,7 +4,7 @@ name: hf-trainer
 no_steps: only the progress bar shows them, so keep stderr and leave disable_tqdm off, or give the run's TensorBoard files
 rules:
   - event: restore_start
-    match: 'Loading model from \S*checkpoint-(?P<step>\d+)'
+    match: 'Loading model from (?P<run>\S*)checkpoint-(?P<step>\d+)'
   - event: job_start
     match: '\*\*\*\*\* Running training \*\*\*\*\*'
   - event: setting
@@ -24,7 +24,7 @@ rules:
 
   - event: save_end
     estimate: true
-    match: 'Saving model checkpoint to (?:\S*checkpoint-(?P<step>\d+))?'
+    match: 'Saving model checkpoint to (?:(?P<run>\S*)checkpoint-(?P<step>\d+))?'
   - event: phase_end
     name: eval
     match: "'eval_(?:\\w+_)?runtime': '?(?P<seconds>[\\d.e+-]+)"

@@ -7,6 +7,7 @@ rules:
   - event: setting
     match: 'Config param checkpoint_dir: (?P<run>\S+)'
   - event: setting
+    step_offset: -1 # steps count from 0
     match: 'Config param steps: (?P<total>\d+)'
 
   - event: resume

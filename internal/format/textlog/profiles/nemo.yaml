@@ -4,6 +4,8 @@ name: nemo
 rules:
   - event: job_start
     match: 'Experiments will be logged at '
+    # The folder may end with a version, which each attempt makes anew.
+    also: ['logged at (?P<run>\S+?)(?:/version_\d+|/[\d_-]+)?\s*$']
   - event: setting
     match: 'All distributed processes registered\. Starting with (?P<accelerators>\d+) processes'
     weak: true

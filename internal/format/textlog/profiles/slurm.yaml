@@ -33,8 +33,9 @@ rules:
     origin: launcher
     match: '\*\*\* STEP (?P<job_id>\d+)\S* ON \S+ CANCELLED AT (?P<time>\S+) '
     unless: *reasons
-  - event: fault
+  - event: job_end
     cause: out_of_memory
+    origin: launcher
     match: 'Detected \d+ oom[-_]kill event'
   - event: fault
     cause: node_failure
