@@ -23,6 +23,7 @@ type logFlags struct {
 	job      string
 	profiles []string
 	table    table.Options
+	zone     *time.Location
 	stitch   stitch.Options
 }
 
@@ -30,7 +31,7 @@ func (f *logFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.job, "job", "", "keep only the job with this `name`, or give it to a lone job that has none")
 	flags.BoolVar(&f.stitch.OneJob, "one-job", false, "take all the logs for one job's")
-	flags.Var(zoneFlag{&f.stitch.Zone}, "timezone", "zone of the timestamps that have none, such as Europe/Zurich or +02:00")
+	flags.Var(zoneFlag{&f.zone}, "timezone", "zone of the timestamps that have none, such as Europe/Zurich or +02:00")
 	flags.StringArrayVar(&f.profiles, "profile", nil, "YAML `file` of patterns for a text log (repeatable)")
 	flags.StringVar(&f.table.StepColumn, "step-column", "", "`column` of a table that holds the step")
 	flags.StringVar(&f.table.TimeColumn, "time-column", "", "`column` of a table that holds the wall-clock time")
@@ -47,7 +48,7 @@ func (f *logFlags) register(command *cobra.Command) {
 
 // read returns the jobs in paths, and warnings about what belongs to none.
 func (f *logFlags) read(command *cobra.Command, paths []string) ([]stitch.Job, []string, error) {
-	options := input.Options{Table: f.table, Stdin: command.InOrStdin()}
+	options := input.Options{Table: f.table, Zone: f.zone, Stdin: command.InOrStdin()}
 	for _, path := range f.profiles {
 		profile, err := readProfile(path)
 		if err != nil {

@@ -97,7 +97,7 @@ func (f *reportFlags) parse() (err error) {
 		return errors.New("--price must be a positive number under 10^12")
 	}
 	f.writer = render.Formats[i]
-	zone, view := cmp.Or(f.stitch.Zone, time.UTC), &f.report.View
+	zone, view := cmp.Or(f.zone, time.UTC), &f.report.View
 	for _, flag := range []struct {
 		name, text string
 		into       *event.Time
@@ -143,7 +143,7 @@ func (f *reportFlags) run(command *cobra.Command, paths []string) error {
 			warn(command, render.Warnings(result)...)
 		}
 		return f.writer.Write(w, result, render.Options{
-			Zone: cmp.Or(f.stitch.Zone, time.UTC), Width: cmp.Or(width, 100),
+			Zone: cmp.Or(f.zone, time.UTC), Width: cmp.Or(width, 100),
 			Color: width > 0 && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb",
 		})
 	})

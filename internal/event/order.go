@@ -11,7 +11,7 @@ func Compare(a, b Event) int {
 	if a.Time != b.Time {
 		return cmp.Compare(a.Time, b.Time)
 	}
-	if c := cmp.Or(cmp.Compare(a.turn(), b.turn()), cmp.Compare(a.Step, b.Step), cmp.Compare(a.Phase, b.Phase)); c != 0 {
+	if c := cmp.Or(cmp.Compare(a.turn(), b.turn()), cmp.Compare(a.NextStep(), b.NextStep()), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Phase, b.Phase)); c != 0 {
 		return c
 	}
 	if a.Detail == b.Detail {
@@ -38,6 +38,9 @@ func Compare(a, b Event) int {
 func (e Event) turn() int {
 	if e.Kind == PhaseStart && e.Phase.IsElastic() {
 		return 2*int(StepStart) + 1
+	}
+	if e.Kind == StepEnd { // steps go by number, whichever end of them is marked
+		return 2 * int(StepStart)
 	}
 	return 2 * int(e.Kind)
 }

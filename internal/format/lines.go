@@ -18,6 +18,8 @@ type Text struct {
 	// Size and Written are the file's on disk; Size is zero if not known.
 	Size    int64
 	Written time.Time
+	// Zone is that of the times that have none; nil if not known.
+	Zone *time.Location
 }
 
 // MaxLineBytes limits a line, or one record of a format that has no lines.

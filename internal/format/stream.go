@@ -30,8 +30,9 @@ type Stream struct {
 	TotalSteps int64
 	Trust      Trust
 
-	// Local says that the times are a wall clock of unknown zone, read as UTC.
-	Local bool
+	// FromWallClock says that the file's times have no zone. Local says that
+	// none has been found for them either, so that they are read as UTC.
+	FromWallClock, Local bool
 	// WallOffset is how far ahead of UTC the machine's clock was, if the file showed it.
 	WallOffset *time.Duration
 	// YearGuessed says that the log gave no year.

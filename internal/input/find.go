@@ -43,13 +43,15 @@ func find(paths []string) (finder, error) {
 		}
 		matches := []string{path}
 		_, err := os.Stat(path)
-		if err != nil && strings.ContainsAny(path, "*?[{") {
+		switch {
+		case err == nil:
+		case strings.ContainsAny(path, "*?[{"):
 			if matches, err = doublestar.FilepathGlob(path); err != nil || len(matches) == 0 {
 				return f, fmt.Errorf("no file matches %s", path)
 			}
-		} else if errors.Is(err, fs.ErrNotExist) {
+		case errors.Is(err, fs.ErrNotExist):
 			return f, fmt.Errorf("%s: no such file or folder", path)
-		} else if err != nil {
+		default:
 			return f, err
 		}
 		for _, match := range matches {

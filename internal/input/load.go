@@ -22,7 +22,9 @@ import (
 type Options struct {
 	Profiles []*textlog.Profile
 	Table    table.Options
-	Stdin    io.Reader
+	// Zone is that of the timestamps that have none; nil if not known.
+	Zone  *time.Location
+	Stdin io.Reader
 	// Progress, if set, is called with the total size of the files. The writer
 	// that it returns is sent every byte read, from several goroutines.
 	Progress func(total int64) io.Writer
@@ -112,7 +114,7 @@ func (l *loader) read(f file) (result format.Result, err error) {
 		text = format.Text{Reader: opened, File: f.path, Size: f.info.Size(), Written: f.info.ModTime()}
 	}
 	name := text.File
-	text.Reader = io.TeeReader(text.Reader, l.progress)
+	text.Reader, text.Zone = io.TeeReader(text.Reader, l.progress), l.Zone
 	result, err = l.decode(text)
 	switch {
 	case err == nil:

@@ -13,16 +13,6 @@ const (
 	gracePeriod = 10 * time.Minute
 )
 
-// record is a step that was logged. It lasts until the attempt's next record,
-// and stands for every step number before that one's.
-type record struct {
-	start event.Time
-	step  int64
-	// net is the record's length without the spans that outrank steps. It has
-	// no meaning in an attempt's last record.
-	net time.Duration
-}
-
 // attempt is what the scan knows about one attempt.
 type attempt struct {
 	start event.Time
@@ -38,11 +28,10 @@ type attempt struct {
 	// firstStep and lastStep are the first and the latest step event that counted.
 	firstStep, lastStep event.Event
 
-	// starts holds the job start of each origin.
-	starts [event.OriginCount]event.Event
+	// starts holds the time of the latest job start of each origin.
+	starts [event.OriginCount]event.Time
 	setup
-	saved        int64
-	accelerators int32
+	saved int64
 
 	waited, reinitialized bool
 	// waitGap is the time between an elastic wait and the job start that follows it.
@@ -55,14 +44,16 @@ type attempt struct {
 	firstEnd event.Time
 	// cause is the event that tells most about why the attempt ended.
 	cause event.Event
-	// endOfPrevious is a job end at the very instant at which this attempt began.
-	endOfPrevious event.Event
+	// endAtStart is a job end at the very instant at which this attempt began. With
+	// a clock of whole seconds it is the previous attempt's, if this one lives on.
+	endAtStart event.Event
 }
 
-// setup is what an attempt says before its first step about where it resumes.
+// setup is what an attempt says before its first step about where and how it resumes.
 type setup struct {
 	announced, restored   int64
 	loopStart, restoreEnd event.Time
+	accelerators          int32
 }
 
 var noSetup = setup{announced: event.NoStep, restored: event.NoStep}
@@ -110,15 +101,23 @@ func (a *attempt) end(e *event.Event) {
 	a.blame(e, e.Cause)
 }
 
-// outlive takes back what a later step disproves: a clean end, an error that
-// was survived, a notice that was ignored. A kill stands, but came later.
+// lingering is how long steps may still be logged after the cause of the attempt's end.
+func (a *attempt) lingering() time.Duration {
+	if a.cause.Detail != nil && a.cause.Cause.IsNotice() {
+		return gracePeriod
+	}
+	return echoWithin
+}
+
+// outlive takes back what a later step disproves: an end, an error that was
+// survived, a notice that was ignored. A recent kill stands, but came later.
 func (a *attempt) outlive(step event.Time) {
-	if a.failed != 0 {
+	if a.failed != 0 && step.Sub(a.failed) <= a.lingering() {
 		a.ended = step
 		return
 	}
-	a.ended, a.released = 0, 0
-	if a.cause.Detail != nil && (!a.cause.Cause.IsNotice() || step.Sub(a.cause.Time) > gracePeriod) {
+	a.ended, a.failed, a.released = 0, 0, 0
+	if step.Sub(a.cause.Time) > a.lingering() {
 		a.cause = event.Event{}
 	}
 }

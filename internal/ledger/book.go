@@ -50,7 +50,7 @@ type Book struct {
 	latest  event.Time
 
 	scan scan
-	// snapshots[i] is the scan as it was after i*snapshotEvery events.
+	// snapshots are in order; the first is of the empty scan.
 	snapshots []snapshot
 
 	paces []pace
@@ -60,11 +60,13 @@ type Book struct {
 	settled int
 }
 
-const snapshotEvery = 2048
+// snapshotEvery is the least number of events between snapshots. They are
+// further apart where that keeps their cost in step with the events'.
+var snapshotEvery = 2048
 
 // NewBook returns an empty Book.
 func NewBook(options Options) *Book {
-	return &Book{options: options}
+	return &Book{options: options, snapshots: []snapshot{{}}}
 }
 
 // Add takes ownership of events, which may be late, repeated and in any order.
@@ -102,7 +104,8 @@ func (b *Book) At(at event.Time) *Ledger {
 	b.rewind(seen)
 	b.scan.reserve(b.events[b.scan.taken:seen])
 	for b.scan.taken < seen {
-		if b.scan.taken == len(b.snapshots)*snapshotEvery {
+		since := b.scan.taken - b.snapshots[len(b.snapshots)-1].taken
+		if since >= snapshotEvery && since >= 8*(len(b.scan.keyed)+len(b.scan.ranks)) {
 			b.snapshots = append(b.snapshots, b.scan.snapshot())
 		}
 		b.scan.take(&b.events[b.scan.taken])
@@ -115,7 +118,7 @@ func (b *Book) rewind(keep int) {
 	if keep >= b.scan.taken {
 		return
 	}
-	i := keep / snapshotEvery
+	i := sort.Search(len(b.snapshots), func(i int) bool { return b.snapshots[i].taken > keep }) - 1
 	b.snapshots = b.snapshots[:i+1]
 	b.scan.restore(b.snapshots[i])
 	b.settled = min(b.settled, max(len(b.scan.records)-1, 0))

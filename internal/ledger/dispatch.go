@@ -7,7 +7,7 @@ import "time"
 // bounds tell such a cycle from quick steps followed by a hang.
 const (
 	// nearZero is the most that dispatching one step may take.
-	nearZero = time.Second
+	nearZero = 200 * time.Millisecond
 	// waitFactor is how many times longer the wait is than any one dispatch.
 	waitFactor = 8
 	// cycleFactor is how many times longer the wait is than all of a cycle's dispatches.
@@ -49,17 +49,17 @@ func findCycles(cycles []cycle, records []record, from int) []cycle {
 	return cycles
 }
 
-// repeats reports whether cycles[i] is one of three in a row of which two are
+// recurs reports whether cycles[i] is one of three in a row of which two are
 // equally long, or of a very clear pair.
-func repeats(cycles []cycle, i int) bool {
+func recurs(cycles []cycle, i int) bool {
 	follows := func(j int) bool { return j > 0 && j < len(cycles) && cycles[j].first == cycles[j-1].last+1 }
 	alike := func(j, k int) bool { return cycles[j].length() == cycles[k].length() }
-	clear := func(j int) bool { return cycles[j].dispatch <= cycles[j].wait/pairFactor }
+	plain := func(j int) bool { return cycles[j].dispatch <= cycles[j].wait/pairFactor }
 	for j := i - 1; j <= i+1; j++ {
 		if follows(j) && follows(j+1) && (alike(j-1, j) || alike(j, j+1) || alike(j-1, j+1)) {
 			return true
 		}
-		if j >= i && follows(j) && alike(j-1, j) && clear(j-1) && clear(j) {
+		if j >= i && follows(j) && alike(j-1, j) && plain(j-1) && plain(j) {
 			return true
 		}
 	}
@@ -67,20 +67,25 @@ func repeats(cycles []cycle, i int) bool {
 }
 
 // mergeCycles returns an attempt's records with each repeating cycle made one,
-// or nil if there is none. An unfinished cycle at the end becomes the last record.
-func mergeCycles(records []record, cycles []cycle) []record {
-	var merged []record
-	var latest cycle
-	next := 0
+// or nil if there is none, and the latest such cycle. An unfinished cycle at the
+// end becomes the last record. A model from another attempt, if its wait is not
+// zero, stands in for the repeats that a short attempt cannot show.
+func mergeCycles(records []record, cycles []cycle, model cycle) (merged []record, latest cycle) {
+	next, latest := 0, model
 	for i, c := range cycles {
-		if repeats(cycles, i) {
+		if model.wait != 0 || recurs(cycles, i) {
+			// A slow dispatch splits a cycle, and leaves a few records before it.
+			for next > 0 && c.first > next && c.last-next < latest.length() {
+				c.first--
+				c.dispatch += records[c.first].net
+			}
 			merged = append(merged, records[next:c.first+1]...)
 			merged[len(merged)-1].net = c.dispatch + c.wait
 			next, latest = c.last+1, c
 		}
 	}
-	if merged == nil {
-		return nil
+	if latest.wait == 0 {
+		return nil, latest
 	}
 	rest := records[next:]
 	unfinished := len(rest) <= 2*latest.length()
@@ -90,5 +95,5 @@ func mergeCycles(records []record, cycles []cycle) []record {
 	if unfinished {
 		rest = rest[:1]
 	}
-	return append(merged, rest...)
+	return append(merged, rest...), latest
 }

@@ -24,6 +24,9 @@ type Ledger struct {
 	Warnings     []string
 
 	plans []plan
+	// unsteady is how many leading records of each attempt the step time figures
+	// leave out: the first, unless the job has no others.
+	unsteady int
 	// loads are all data loads, in order of start.
 	loads []event.Interval
 	// held is the accelerators held; allocated is 1 while the scheduler grants them.

@@ -17,6 +17,8 @@ type pace struct {
 	logged, records []record
 	cycles          []cycle
 	merged          bool
+	// model is the latest cycle that was merged.
+	model cycle
 	// stalls are in order, and complete for records[:checked].
 	stalls  []excess
 	checked int
@@ -41,7 +43,8 @@ func (p *pace) update(logged []record, settled int) {
 	p.cycles = p.cycles[:sort.Search(len(p.cycles), func(i int) bool { return p.cycles[i].last >= settled })]
 	p.cycles = findCycles(p.cycles, logged[:finished], settled)
 
-	merged := mergeCycles(logged, p.cycles)
+	var merged []record
+	merged, p.model = mergeCycles(logged, p.cycles, cycle{})
 	if p.merged || merged != nil {
 		settled = 0
 	}
@@ -50,6 +53,17 @@ func (p *pace) update(logged []record, settled int) {
 	if p.merged {
 		p.records = merged
 	}
+}
+
+// like returns the pace of an attempt that is too short to show asynchronous
+// dispatch by itself, judged by another attempt's cycle.
+func (p *pace) like(model cycle) *pace {
+	if p.merged || model.wait == 0 || len(p.logged) == 0 || len(p.logged) > 4*model.length() {
+		return p
+	}
+	short := &pace{logged: p.logged, merged: true}
+	short.records, short.model = mergeCycles(p.logged, p.cycles, model)
+	return short
 }
 
 // finished counts the records that have a successor, and so a net time.

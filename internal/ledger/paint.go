@@ -17,6 +17,8 @@ type painter struct {
 	scan    *scan
 	// clock stops for every span that outranks steps, recorded or estimated.
 	clock netClock
+	// roughStepTime is that of some attempt's first record, for a job that has no others.
+	roughStepTime time.Duration
 	// estimates holds the length found for the pause at each instant.
 	estimates map[event.Time]time.Duration
 }
@@ -49,7 +51,7 @@ func (b *Book) paint(at event.Time) *Ledger {
 	p.countUnsaved()
 	p.findLevels()
 	p.HasScheduler = len(queue) > 0 || slices.ContainsFunc(attempts, func(a attempt) bool {
-		return a.starts[event.Scheduler].Time != 0
+		return a.starts[event.Scheduler] != 0
 	})
 	return p.Ledger
 }
@@ -61,7 +63,7 @@ func (p *painter) warn(format string, args ...any) {
 // findBounds decides when the job ended, if it has.
 func (p *painter) findBounds(attempts []attempt, lastEvent, at event.Time) {
 	p.Interval, p.State = interval(p.scan.first, at), Unfinished
-	if len(attempts) == 0 || p.scan.fixed[event.Queue].running() {
+	if len(attempts) == 0 || p.scan.waitsInQueue() {
 		return
 	}
 	switch final := &attempts[len(attempts)-1]; {
@@ -93,8 +95,11 @@ func (p *painter) recordedSpans(attempts []attempt, placed []Span) (blocked, que
 			spans = append(spans, s)
 		}
 	}
-	if waiting := p.scan.fixed[event.Queue]; waiting.running() {
-		queued = append(queued, span(waiting.start, p.End, Queue))
+	if p.scan.waitsInQueue() {
+		queued = append(queued, span(p.scan.fixed[event.Queue].start, p.End, Queue))
+	}
+	if byStart := func(a, b event.Interval) int { return cmp.Compare(a.Start, b.Start) }; !slices.IsSortedFunc(p.loads, byStart) {
+		p.loads = slices.SortedFunc(slices.Values(p.loads), byStart)
 	}
 	return flatten(spans).over(p.blockingLoads(attempts)), flatten(queued)
 }

@@ -27,60 +27,88 @@ func (p openPhase) running() bool {
 	return p.hosts > 0 && (p.ends == 0 || p.lastStart.Sub(p.start) > echoWithin)
 }
 
+// phases holds the open ones. Those that a name or a rank tells apart are keyed;
+// a wait, a re-init and the queue are the whole job's.
 type phases struct {
-	fixed  [event.PhaseCount]openPhase
-	custom map[string]openPhase
+	fixed [event.PhaseCount]openPhase
+	keyed map[phaseKey]openPhase
 }
 
-func (p *phases) clone() phases { return phases{p.fixed, maps.Clone(p.custom)} }
-
-// updatePhase applies change to the phase that e belongs to.
-func (s *scan) updatePhase(e *event.Event, change func(*scan, *openPhase, *event.Event)) {
-	if e.Phase != event.Custom {
-		change(s, &s.fixed[e.Phase], e)
-		return
-	}
-	p := s.custom[e.Name]
-	change(s, &p, e)
-	if p.hosts == 0 && p.early == 0 {
-		delete(s.custom, e.Name)
-		return
-	}
-	if s.custom == nil {
-		s.custom = map[string]openPhase{}
-	}
-	s.custom[e.Name] = p
+type phaseKey struct {
+	name string
+	// rank is -1 for an event that has none.
+	rank  int32
+	phase event.Phase
 }
 
-func (s *scan) startPhase(e *event.Event) { s.updatePhase(e, (*scan).enter) }
-func (s *scan) endPhase(e *event.Event)   { s.updatePhase(e, (*scan).leave) }
+func keyOf(e *event.Event, phase event.Phase) (key phaseKey, keyed bool) {
+	key = phaseKey{e.Name, -1, phase}
+	if e.Ranked && !phase.IsElastic() && phase != event.Queue {
+		key.rank = e.Rank
+	}
+	return key, key.rank >= 0 || phase == event.Custom
+}
 
-func (s *scan) enter(p *openPhase, e *event.Event) {
-	if p.early > 0 && p.earlyAt == e.Time {
+// phaseOf returns the phase that e belongs to; keep stores a change to it.
+func (s *scan) phaseOf(e *event.Event, phase event.Phase) openPhase {
+	if key, keyed := keyOf(e, phase); keyed {
+		return s.keyed[key]
+	}
+	return s.fixed[phase]
+}
+
+func (s *scan) keep(e *event.Event, phase event.Phase, p openPhase) {
+	key, keyed := keyOf(e, phase)
+	if !keyed {
+		s.fixed[phase] = p
+		return
+	}
+	if s.keyed == nil {
+		s.keyed = map[phaseKey]openPhase{}
+	}
+	s.keyed[key] = p
+}
+
+func (s *scan) startPhase(e *event.Event) {
+	p := s.phaseOf(e, e.Phase)
+	stop := e.Time
+	stale := p.nextRecord < len(s.records) || p.ends > 0 && e.Time.Sub(p.start) > echoWithin || e.Ranked && p.rank == e.Rank
+	if s.again.since > p.start { // it was cut off by what may prove to be a restart
+		stale, stop = true, s.again.before.last
+	}
+	switch {
+	case p.early > 0 && p.earlyAt == e.Time:
 		p.early--
-		return
-	}
-	stale := p.nextRecord < len(s.records) || p.ends > 0 && e.Time.Sub(p.start) > echoWithin
-	if p.hosts > 0 && !stale {
+	case p.hosts > 0 && !stale:
 		p.hosts, p.lastStart = p.hosts+1, e.Time
-		return
+	default:
+		if p.running() {
+			s.book(e.Phase, e.Name, s.unended(p, stop))
+		}
+		p = openPhase{start: e.Time, lastStart: e.Time, hosts: 1, rank: e.Rank, nextRecord: len(s.records)}
 	}
-	if p.running() {
-		s.book(e.Phase, e.Name, s.unended(*p, e.Time))
-	}
-	*p = openPhase{start: e.Time, lastStart: e.Time, hosts: 1, rank: e.Rank, nextRecord: len(s.records)}
+	s.keep(e, e.Phase, p)
 }
 
-func (s *scan) leave(p *openPhase, e *event.Event) {
-	if p.hosts > 0 {
-		p.hosts, p.ends = p.hosts-1, p.ends+1
+// endPhase reports whether e had a start.
+func (s *scan) endPhase(e *event.Event) bool {
+	p := s.phaseOf(e, e.Phase)
+	// Hosts that start at the very same instant leave one start and several ends.
+	twin := p.ends > 0 && !e.Ranked && p.nextRecord == len(s.records) && !s.current.stepped()
+	started := p.hosts > 0 || twin
+	if started {
 		s.book(e.Phase, e.Name, interval(p.start, e.Time))
-		return
 	}
-	if p.earlyAt != e.Time {
-		p.early, p.earlyAt = 0, e.Time
+	switch {
+	case p.hosts > 0:
+		p.hosts, p.ends = p.hosts-1, p.ends+1
+	case p.earlyAt == e.Time:
+		p.early++
+	default:
+		p.early, p.earlyAt = 1, e.Time
 	}
-	p.early++
+	s.keep(e, e.Phase, p)
+	return started
 }
 
 func (s *scan) book(phase event.Phase, name string, during event.Interval) {
@@ -103,35 +131,34 @@ func (s *scan) unended(p openPhase, stop event.Time) event.Interval {
 }
 
 // finishPhase ends a phase on the evidence of another kind of event.
-func (s *scan) finishPhase(phase event.Phase, at event.Time) {
-	if p := s.fixed[phase]; p.running() {
+func (s *scan) finishPhase(e *event.Event, phase event.Phase, at event.Time) {
+	if p := s.phaseOf(e, phase); p.running() {
 		s.book(phase, "", s.unended(p, at))
-		s.fixed[phase] = openPhase{}
+		s.keep(e, phase, openPhase{})
 	}
 }
 
-func (s *scan) endWaits(at event.Time) {
-	s.finishPhase(event.SliceDown, at)
-	s.finishPhase(event.ScaleUp, at)
+func (s *scan) endWaits(e *event.Event) {
+	s.finishPhase(e, event.SliceDown, e.Time)
+	s.finishPhase(e, event.ScaleUp, e.Time)
 }
 
 // abandonPhases closes the phases that began before the given time, in an
 // attempt whose last event was at stop. The queue belongs to no attempt.
 func (s *scan) abandonPhases(before, stop event.Time) {
+	abandon := func(key phaseKey, p openPhase) bool {
+		if p.start < before && p.running() {
+			s.book(key.phase, key.name, s.unended(p, stop))
+		}
+		return p.start < before
+	}
 	for phase := range event.Queue {
-		if p := s.fixed[phase]; p.hosts > 0 && p.start < before {
-			s.finishPhase(phase, stop)
-			s.fixed[phase] = openPhase{}
+		// An end with no start may be half of a phase that the new attempt opens with.
+		if p := s.fixed[phase]; abandon(phaseKey{phase: phase}, p) {
+			s.fixed[phase] = openPhase{early: p.early, earlyAt: p.earlyAt}
 		}
 	}
-	for name, p := range s.custom {
-		if p.start < before {
-			if p.running() {
-				s.book(event.Custom, name, s.unended(p, stop))
-			}
-			delete(s.custom, name)
-		}
-	}
+	maps.DeleteFunc(s.keyed, abandon)
 }
 
 // runningSpans returns the spans of the phases that are still open at stop.
@@ -142,10 +169,16 @@ func (s *scan) runningSpans(stop event.Time) []Span {
 			spans = append(spans, Span{Interval: s.unended(p, stop), Category: phaseCategory[phase]})
 		}
 	}
-	for name, p := range s.custom {
+	for key, p := range s.keyed {
 		if p.running() {
-			spans = append(spans, Span{s.unended(p, stop), Custom, name})
+			spans = append(spans, Span{s.unended(p, stop), phaseCategory[key.phase], key.name})
 		}
 	}
 	return spans
+}
+
+// waitsInQueue reports whether the job entered the queue after its last step, and has not left it.
+func (s *scan) waitsInQueue() bool {
+	p := s.fixed[event.Queue]
+	return p.running() && p.nextRecord == len(s.records)
 }

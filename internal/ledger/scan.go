@@ -1,8 +1,8 @@
 package ledger
 
 import (
+	"maps"
 	"slices"
-	"sort"
 
 	"chiphours/internal/event"
 )
@@ -33,6 +33,21 @@ type scanState struct {
 		setup
 	}
 	phases
+	// ranks holds what each rank has done in the current attempt.
+	ranks map[int32]rank
+}
+
+type rank struct {
+	// started has a bit for each origin of a job start.
+	started  uint8
+	stepped  bool
+	lastKind event.Kind
+	lastStep int64
+}
+
+func (s scanState) clone() scanState {
+	s.keyed, s.ranks = maps.Clone(s.keyed), maps.Clone(s.ranks)
+	return s
 }
 
 type snapshot struct {
@@ -41,20 +56,17 @@ type snapshot struct {
 }
 
 func (s *scan) snapshot() snapshot {
-	state := s.scanState
-	state.phases = s.clone()
 	return snapshot{
-		state, len(s.closed), len(s.records), len(s.spans), len(s.loads),
+		s.clone(), len(s.closed), len(s.records), len(s.spans), len(s.loads),
 		len(s.checkpoints), len(s.pauses), len(s.sliceCounts),
 	}
 }
 
 func (s *scan) restore(to snapshot) {
 	*s = scan{
-		to.scanState, s.closed[:to.closed], s.records[:to.records], s.spans[:to.spans], s.loads[:to.loads],
+		to.clone(), s.closed[:to.closed], s.records[:to.records], s.spans[:to.spans], s.loads[:to.loads],
 		s.checkpoints[:to.checkpoints], s.pauses[:to.pauses], s.sliceCounts[:to.sliceCounts],
 	}
-	s.phases = to.clone()
 }
 
 // reserve sizes the long lists once for the events about to be taken.
@@ -97,7 +109,9 @@ func (s *scan) take(e *event.Event) {
 		return
 	}
 	a := &s.current
-	a.accelerators = max(a.accelerators, e.Accelerators)
+	if e.Accelerators > 0 {
+		a.accelerators, s.again.accelerators = max(a.accelerators, e.Accelerators), max(s.again.accelerators, e.Accelerators)
+	}
 	if end := e.End(); end >= a.last {
 		a.last, a.latest = end, *e
 	}
@@ -122,7 +136,8 @@ func (s *scan) apply(e *event.Event) bool {
 		}
 		s.startPhase(e)
 	case event.PhaseEnd:
-		s.endPhase(e)
+		// One with no start may be half of an empty phase that opens the next attempt.
+		return s.endPhase(e)
 	case event.Pause:
 		s.pauses = append(s.pauses, *e)
 	case event.LoopStart:
@@ -146,7 +161,7 @@ func (s *scan) apply(e *event.Event) bool {
 func (s *scan) open(at event.Time) {
 	n := len(s.records)
 	s.current = attempt{start: at, last: at, firstRecord: n, endRecord: n, setup: noSetup, saved: event.NoStep}
-	s.again.since = 0
+	s.again.since, s.ranks = 0, nil
 }
 
 // restart closes the current attempt and opens the next.
@@ -157,190 +172,9 @@ func (s *scan) restart(at event.Time) {
 	s.open(at)
 }
 
-func (s *scan) jobStart(e *event.Event) {
-	if s.startsAnew(e) {
-		s.restart(e.Time)
-	}
-	a := &s.current
-	if a.waited && !a.reinitialized && a.starts[e.Origin].Time == 0 && a.waitGap.End == 0 {
-		a.waitGap = interval(a.last, e.Time)
-		s.endWaits(e.Time)
-	}
-	s.finishPhase(event.Queue, e.Time)
-	if a.starts[e.Origin].Time == 0 {
-		a.starts[e.Origin] = *e
-	}
-	if !a.stepped() {
-		a.announced = max(a.announced, e.Step)
-	}
-}
-
-// startsAnew tells a restart from a second witness of the same start: another
-// host, or the scheduler, launcher, program and metrics writer in turn.
-func (s *scan) startsAnew(e *event.Event) bool {
-	a := &s.current
-	same := a.starts[e.Origin]
-	ranked := same.Time != 0 && same.Ranked && e.Ranked
-	switch {
-	case a.ended != 0:
-		return true
-	case ranked && same.Rank != e.Rank:
-		return a.stepped() && e.Time.Sub(same.Time) > echoWithin
-	case ranked || a.stepped() || a.reinitialized:
-		return true
-	}
-	for origin, earlier := range a.starts {
-		inside := event.Origin(origin) == e.Origin || e.Origin >= event.Launcher && event.Origin(origin) < e.Origin
-		if inside && earlier.Time != 0 && e.Time.Sub(earlier.Time) > echoWithin {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *scan) jobEnd(e *event.Event) bool {
-	if len(s.closed) > 0 && s.current.start == e.Time {
-		// With a clock of whole seconds, an end can share its instant with the
-		// next start. Snapshots share the closed attempts, so it is kept here.
-		s.current.endOfPrevious = *e
-		return false
-	}
-	s.current.end(e)
-	return true
-}
-
-func (s *scan) elasticStart(e *event.Event) {
-	reinit := s.fixed[event.Reinit]
-	// Another rank may come to the same wait after this one has left it.
-	lagging := e.Ranked && reinit.rank != e.Rank && e.Time.Sub(s.current.start) <= echoWithin
-	if s.current.stepped() || e.Phase.IsWait() && reinit.running() && !lagging {
-		switch e.Phase {
-		case event.SliceDown:
-			s.current.blame(e, event.SliceLost)
-		case event.ScaleUp:
-			s.current.blame(e, event.Resize)
-		default:
-		}
-		s.restart(e.Time)
-	}
-	if e.Phase.IsWait() {
-		s.current.waited = true
-		return
-	}
-	s.current.reinitialized = true
-	s.endWaits(e.Time)
-}
-
-// setUp notes an init, preparation, restore or loop start, and returns the
-// set-up that it belongs to.
-func (s *scan) setUp(e *event.Event) *setup {
-	if failed := s.current.failed; failed != 0 && e.Time.Sub(failed) > echoWithin {
-		s.restart(e.Time)
-	}
-	if !s.current.stepped() {
-		return &s.current.setup
-	}
-	if s.again.since == 0 {
-		s.again.since, s.again.before, s.again.setup = e.Time, s.current, noSetup
-	}
-	return &s.again.setup
-}
-
-// restartAtStep opens the attempt that a step gives away, dated back to its set-up.
-func (s *scan) restartAtStep(at event.Time) {
-	again := s.again
-	if again.since == 0 {
-		s.restart(at)
-		return
-	}
-	again.before.last = min(again.before.last, again.since)
-	s.abandonPhases(again.since, again.before.last)
-	s.closed = append(s.closed, again.before)
-	s.open(again.since)
-	s.current.setup = again.setup
-}
-
-func (s *scan) step(e *event.Event) bool {
-	a, number := &s.current, e.NextStep()
-	if !a.stepped() {
-		if s.echoesInterruptedStep(e) {
-			return false
-		}
-	} else if counts, rises := s.weighStep(e); !counts {
-		return true
-	} else if !rises {
-		s.restartAtStep(e.Time)
-	}
-	if a.failed != 0 && e.Time.Sub(a.failed) > gracePeriod {
-		s.restart(e.Time)
-	}
-	if !a.stepped() {
-		s.beginLoop(e)
-	}
-	s.records = append(s.records, record{start: e.Time, step: number})
-	a.endRecord, a.lastStep = len(s.records), *e
-	s.again.since = 0
-	if a.ended != 0 || a.cause.Detail != nil {
-		a.outlive(e.Time)
-	}
-	return true
-}
-
-// weighStep says whether a step event makes a record, and if so whether it
-// continues the current attempt.
-func (s *scan) weighStep(e *event.Event) (counts, rises bool) {
-	a, number := &s.current, e.NextStep()
-	last := &s.records[a.endRecord-1]
-	ranked := e.Ranked && a.lastStep.Ranked
-	switch {
-	case ranked && e.Rank != a.lastStep.Rank:
-		// Another rank takes over only from one that has fallen silent.
-		stride := max(last.step-s.records[max(a.endRecord-2, a.firstLogged())].step, 1)
-		return number >= last.step+2*stride && e.Time.Sub(last.start) > echoWithin, true
-	case number > last.step:
-		return true, true
-	case number == last.step && e.Kind != a.lastStep.Kind:
-		// The end of one step and the start of the next are one boundary.
-		if e.Kind == event.StepStart {
-			a.lastStep = *e
-		}
-		return false, false
-	}
-	return ranked || !s.loggedRecently(a, e), false
-}
-
-// loggedRecently reports whether a reached the step of e so shortly before that e is an echo.
-func (s *scan) loggedRecently(a *attempt, e *event.Event) bool {
-	logged := s.records[a.firstLogged():a.endRecord]
-	i := sort.Search(len(logged), func(i int) bool { return logged[i].step >= e.NextStep() })
-	return i < len(logged) && e.Time.Sub(logged[i].start) <= echoWithin
-}
-
-// echoesInterruptedStep recognises a host that is still logging steps when
-// another has begun an elastic wait.
-func (s *scan) echoesInterruptedStep(e *event.Event) bool {
-	waiting := s.fixed[event.SliceDown].running() || s.fixed[event.ScaleUp].running()
-	return waiting && len(s.closed) > 0 && s.loggedRecently(&s.closed[len(s.closed)-1], e)
-}
-
-// beginLoop adds a record for the steps that ran before the first one logged,
-// where the log shows when they began. Its step is set once the resume step is known.
-func (s *scan) beginLoop(e *event.Event) {
-	a := &s.current
-	a.firstStep = *e
-	began := a.loopStart
-	if e.Kind == event.StepEnd && began == 0 {
-		began = a.restoreEnd
-	}
-	unlogged := e.Kind == event.StepEnd || a.announced != event.NoStep && a.announced < e.Step
-	if a.hasHead = unlogged && began != 0 && began <= e.Time; a.hasHead {
-		s.records = append(s.records, record{start: began})
-	}
-}
-
 func (s *scan) checkpoint(e *event.Event, phase event.Phase) {
 	s.checkpoints = append(s.checkpoints, *e)
-	s.finishPhase(phase, e.End())
+	s.finishPhase(e, phase, e.End())
 	switch e.Timing {
 	case event.Measured:
 		s.spans = append(s.spans, span(e.Time, e.End(), phaseCategory[phase]))
@@ -359,7 +193,9 @@ func (s *scan) attempts() []attempt {
 		all = append(all, s.current)
 	}
 	for i := 1; i < len(all); i++ {
-		if e := &all[i].endOfPrevious; e.Time != 0 {
+		if e := &all[i].endAtStart; e.Time != 0 && all[i].last == all[i].start {
+			all[i].end(e)
+		} else if e.Time != 0 {
 			all[i-1].end(e)
 			all[i-1].last, all[i-1].latest = e.Time, *e
 		}

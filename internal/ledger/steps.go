@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"iter"
+	"sort"
 	"time"
 
 	"chiphours/internal/event"
@@ -26,14 +27,13 @@ type Record struct {
 // Records yields, in order, every record that has a successor.
 func (l *Ledger) Records() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		skip := l.unsteady()
 		for i := range l.plans {
 			plan := &l.plans[i]
 			for k := range plan.finished() {
 				r := plan.records[k]
 				if !yield(Record{
 					interval(r.start, plan.records[k+1].start), i, r.step, plan.steps(k), plan.perStep(k),
-					k >= skip && !plan.hasPause(k), r.step >= plan.keptBelow,
+					k >= l.unsteady && !plan.hasPause(k), r.step >= plan.keptBelow,
 				}) {
 					return
 				}
@@ -50,24 +50,23 @@ func (p *plan) hasPause(k int) bool {
 	return found
 }
 
-// unsteady returns how many leading records of each attempt the step time
-// figures leave out: the first, unless the job has no others.
-func (l *Ledger) unsteady() int {
-	for i := range l.plans {
-		if l.plans[i].finished() > 1 {
-			return 1
+// plansWithin yields the attempts that may have steps within bounds.
+func (l *Ledger) plansWithin(bounds event.Interval) iter.Seq[*plan] {
+	return func(yield func(*plan) bool) {
+		i := sort.Search(len(l.plans), func(i int) bool { return l.plans[i].start >= bounds.Start })
+		for i = max(i-1, 0); i < len(l.plans) && l.plans[i].start <= bounds.End; i++ {
+			if !yield(&l.plans[i]) {
+				return
+			}
 		}
 	}
-	return 0
 }
 
 // eachStepTime passes on the net time per step of the steady records that start within bounds.
 func (l *Ledger) eachStepTime(bounds event.Interval, use func(time.Duration)) {
-	skip := l.unsteady()
-	for i := range l.plans {
-		plan := &l.plans[i]
+	for plan := range l.plansWithin(bounds) {
 		to := min(plan.recordAt(bounds.End-1)+1, plan.finished())
-		for k := max(plan.recordAt(bounds.Start-1)+1, skip); k < to; k++ {
+		for k := max(plan.recordAt(bounds.Start-1)+1, l.unsteady); k < to; k++ {
 			if !plan.hasPause(k) {
 				use(plan.perStep(k))
 			}
@@ -105,8 +104,7 @@ func (l *Ledger) IdealStepTime() time.Duration {
 // keptSteps returns how many kept steps finished within bounds, and the highest of them.
 func (l *Ledger) keptSteps(bounds event.Interval) (count, highest int64) {
 	highest = event.NoStep
-	for i := range l.plans {
-		plan := &l.plans[i]
+	for plan := range l.plansWithin(bounds) {
 		if len(plan.records) == 0 || plan.resume == event.NoStep {
 			continue
 		}

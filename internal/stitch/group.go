@@ -3,6 +3,7 @@ package stitch
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"chiphours/internal/event"
@@ -174,7 +175,10 @@ func resumes(job, g *group, resume int64) bool {
 	// A tracker gives each attempt an id of its own.
 	if before.Format == after.Format && differ(before.Run, after.Run) && before.Trust != format.Tabulated {
 		return false
-	} else if sameRun(before, after) || shareLaunch(job.launches, g.launches) {
+	}
+	// A relative folder, such as a framework's default, is the same for many runs.
+	absolute := strings.HasPrefix(before.Run, "/") || strings.Contains(before.Run, "://")
+	if sameRun(before, after) && absolute || shareLaunch(job.launches, g.launches) {
 		return true
 	}
 	longest := restartWithin
@@ -206,13 +210,14 @@ func attach(jobs []*group, stepless []*piece) (all []*group, strays []*piece) {
 	slices.SortStableFunc(stepless, func(a, b *piece) int { return cmp.Compare(a.Start, b.Start) })
 	stepping := len(jobs)
 	for _, p := range stepless {
-		if job := best(jobs, func(job *group) []int64 { return attachScore(job, p) }); job != nil {
+		switch job := best(jobs, func(job *group) []int64 { return attachScore(job, p) }); {
+		case job != nil:
 			job.add(p)
-		} else if p.Start == 0 && stepping > 0 && !p.has(event.Save) {
-			continue // an error message with no time, in a file that is no job's
-		} else if p.Job != "" || stepping == 0 || p.has(event.JobStart) && p.Format != tfevents.FormatName {
+		case p.Start == 0 && stepping > 0 && !p.has(event.Save):
+			// It is an error message with no time, in a file that is no job's.
+		case p.Job != "" || stepping == 0 || p.has(event.JobStart) && p.Format != tfevents.FormatName:
 			jobs = append(jobs, (&group{}).add(p))
-		} else {
+		default:
 			strays = append(strays, p)
 		}
 	}
@@ -221,6 +226,9 @@ func attach(jobs []*group, stepless []*piece) (all []*group, strays []*piece) {
 
 func attachScore(job *group, p *piece) []int64 {
 	apart := distance(job.Interval, p.Interval)
+	if differ(p.Job, job.name) && (apart > 0 || p.Trust == format.Instrumented && p.has(event.JobStart) && job.pieces[0].Trust == format.Instrumented) {
+		return nil
+	}
 	var near int
 	var sameStem, sameFormat, samePlace bool
 	for _, other := range job.pieces {
@@ -238,7 +246,7 @@ func attachScore(job *group, p *piece) []int64 {
 		certainty = 3
 	case differ(p.Job, job.name):
 		// Orbax and chiphours run can be given a name of their own for the same work.
-		if apart > 0 || !samePlace || sameFormat && p.has(event.JobStart) {
+		if !samePlace || sameFormat && p.has(event.JobStart) {
 			return nil
 		}
 	case shareLaunch(job.launches, p.Launches):

@@ -128,7 +128,7 @@ func (g *group) checkNoticeClock() {
 		if p.steps == 0 && len(g.lives()) == 1 && len(stepping) > 0 {
 			ran = g.latest
 		}
-		if ran.steps == 0 || !p.wallClock {
+		if ran.steps == 0 || !p.FromWallClock {
 			continue
 		}
 		doubts := map[string]bool{}

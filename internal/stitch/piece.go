@@ -22,8 +22,6 @@ type piece struct {
 	// steps counts the step events, and first and last are the earliest and latest.
 	steps       int
 	first, last event.Event
-	// wallClock says that the piece came with times of no known zone.
-	wallClock bool
 	// yearBorrowed says that another piece bore out or corrected a guessed year.
 	yearBorrowed bool
 	// byNumber lists the indexes of the step events in order of step; it is built on demand.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"chiphours/internal/event"
 	"chiphours/internal/format"
@@ -16,8 +15,6 @@ import (
 
 // Options settle what the logs leave open.
 type Options struct {
-	// Zone is the zone of the timestamps that have none. If nil, it is recovered where possible.
-	Zone *time.Location
 	// OneJob takes all the logs for one job's.
 	OneJob bool
 }
@@ -27,7 +24,7 @@ type Job struct {
 	Name string
 	// Named says that the name comes from the logs, not from a path.
 	Named bool
-	// StepsUnknown says that the logs are of a kind that may leave out steps, and have none.
+	// StepsUnknown says that the logs have no steps, but may have left them out or lost them.
 	StepsUnknown bool
 	Events       []event.Event
 	Sources      []Source
@@ -60,7 +57,7 @@ func Jobs(files []format.Result, options Options) (jobs []Job, warnings []string
 		}
 	}
 	findIDsInNames(slices.Concat(stepping, stepless), allocations)
-	alignClocks(all, options.Zone)
+	alignClocks(all)
 	slices.SortStableFunc(stepping, byTrust)
 
 	var groups []*group
@@ -142,7 +139,7 @@ func (g *group) job(name string) Job {
 	case wallClock != nil:
 		job.Warnings = append(job.Warnings, "the log has no time zone, so its clock is shown as UTC; --timezone sets it")
 	}
-	if job.StepsUnknown = g.latest == nil && g.pieces[0].Trust != format.Instrumented; job.StepsUnknown {
+	if job.StepsUnknown = g.latest == nil && (g.pieces[0].Trust != format.Instrumented || len(g.pieces[0].warnings) > 0); job.StepsUnknown {
 		job.Warnings = append(job.Warnings, "no training steps were found, so goodput is not known")
 	}
 	return job

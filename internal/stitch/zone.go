@@ -11,19 +11,15 @@ import (
 
 // alignClocks puts every piece on UTC where that can be done. Those still
 // marked Local afterwards keep their wall clock.
-func alignClocks(pieces []*piece, zone *time.Location) {
+func alignClocks(pieces []*piece) {
 	borrowYears(pieces)
 	var exact, local []*piece
 	for _, p := range pieces {
-		switch p.wallClock = p.Local; {
-		case !p.Local:
-			exact = append(exact, p)
-		case zone != nil:
-			p.retime(inZone(zone))
-			p.Local = false
-		default:
-			followClockChange(p)
+		if p.Local {
+			doubtHourGaps(p)
 			local = append(local, p)
+		} else {
+			exact = append(exact, p)
 		}
 	}
 	launches := launchesOf(pieces)
@@ -124,7 +120,7 @@ func solveByLaunch(launches []*group) (solved []solution) {
 // agree: a container often keeps UTC on a cluster that does not.
 func (g *group) fitScheduler() {
 	records, logs := g.split(func(p *piece) bool { return p.Trust == format.Scheduler })
-	if offset, fits := bestFit(records, logs); fits && offset != 0 && records[0].wallClock {
+	if offset, fits := bestFit(records, logs); fits && offset != 0 && records[0].FromWallClock {
 		for _, p := range records {
 			p.retime(func(t event.Time) event.Time { return t.Add(-offset) })
 			p.warnings = append(slices.Clip(p.warnings), fmt.Sprintf("%s was moved by %v to fit the logs, whose clock is in another zone", p.File, -offset))
@@ -187,64 +183,18 @@ func lagBetween(a, b *piece, ahead time.Duration) (lag time.Duration, fits bool)
 	return max(lag, 0), lag >= -slack && (inner.End.Sub(outer.End) <= slack || !b.has(event.JobEnd))
 }
 
-// inZone converts a wall clock, in the order of its file. Of the hour that
-// occurs twice when summer time ends, it takes the pass that keeps time moving on.
-func inZone(zone *time.Location) func(event.Time) event.Time {
-	var latest event.Time
-	return func(wall event.Time) event.Time {
-		offsetAt := func(t event.Time) time.Duration {
-			_, seconds := t.UTC().In(zone).Zone()
-			return time.Duration(seconds) * time.Second
-		}
-		before, after := offsetAt(wall.Add(-24*time.Hour)), offsetAt(wall.Add(24*time.Hour))
-		at := wall.Add(-before)
-		if second := wall.Add(-after); offsetAt(second) == after && (offsetAt(at) != before || latest.Sub(at) > setBack) {
-			at = second
-		}
-		latest = max(latest, at)
-		return at
-	}
-}
-
-// setBack is the least that a wall clock must fall, from one step to a higher one, to have been set back.
-const setBack = 10 * time.Minute
-
-// followClockChange keeps a wall clock of unknown zone moving on when summer
-// time ends, and warns where its start may pass for a stall.
-func followClockChange(p *piece) {
+// doubtHourGaps warns where the start of summer time, on a wall clock of unknown zone, may pass for a stall.
+func doubtHourGaps(p *piece) {
 	var previous event.Event
-	var changedAt uint32
 	for _, e := range p.Events {
 		if !e.IsStep() {
 			continue
 		}
-		gap := e.Time.Sub(previous.Time)
-		switch {
-		case gap.Abs() < setBack || e.Step <= previous.Step || !mayChangeClocks(previous.Time):
-		case gap < 0 && gap > -time.Hour && changedAt == 0:
-			changedAt = e.Line
-			p.Caveats = append(p.Caveats, fmt.Sprintf("%s:%d: the clock goes back, so summer time is taken to end there", e.File, e.Line))
-		case gap >= time.Hour && gap < time.Hour+setBack:
+		if over := e.Time.Sub(previous.Time) - time.Hour; over >= 0 && over < p.recordGap()+time.Minute && format.MayChangeClocks(previous.Time) {
 			p.Caveats = append(p.Caveats, fmt.Sprintf("%s:%d: the hour's gap here may be the start of summer time rather than a stall; --timezone would settle it", e.File, e.Line))
 		}
 		previous = e
 	}
-	if changedAt == 0 {
-		return
-	}
-	for i := range p.Events {
-		if e := &p.Events[i]; e.Line >= changedAt {
-			e.Time = e.Time.Add(time.Hour)
-		}
-	}
-	p.measure()
-}
-
-// mayChangeClocks reports whether t is in the small hours of a Sunday in spring or autumn.
-func mayChangeClocks(t event.Time) bool {
-	wall := t.UTC()
-	months := []time.Month{time.March, time.April, time.September, time.October, time.November}
-	return wall.Weekday() == time.Sunday && wall.Hour() < 4 && slices.Contains(months, wall.Month())
 }
 
 // borrowYears moves the pieces that had no year to that of the nearest piece with one.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -44,7 +45,7 @@ type nativeEvent struct {
 	Available    float64         `json:"available_slices"`
 	Total        float64         `json:"total_slices"`
 	File         string          `json:"file"`
-	Line         uint32          `json:"line"`
+	Line         float64         `json:"line"`
 }
 
 var blankNative = nativeEvent{
@@ -80,7 +81,7 @@ func (d *decoder) addNative(decodeErr error) error {
 }
 
 func (n *nativeEvent) event() (e event.Event, err error) {
-	e.Kind, e.Line = event.PhaseStart, n.Line
+	e.Kind, e.Line = event.PhaseStart, uint32(min(max(n.Line, 0), math.MaxUint32))
 	if n.Type == "" {
 		return e, errors.New("an event has no type")
 	} else if n.Type != wholePhase {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+	"time"
 
 	"chiphours/internal/event"
 	"chiphours/internal/format"
@@ -44,7 +45,7 @@ func Read(text format.Text) (result format.Result, err error) {
 	var skipped format.Skipped
 	var undated, cutCounts bool
 	add := func(a Allocation) {
-		if s := a.stream(file); len(s.Events) > 0 {
+		if s := a.stream(file, text.Zone); len(s.Events) > 0 {
 			result.Streams, undated = append(result.Streams, s), undated || s.Events[0].Time == 0
 		}
 	}
@@ -88,8 +89,16 @@ func (a Allocation) outcome() (cause event.Cause, over bool) {
 }
 
 // stream gives an allocation with no times just its end, undated, for the logs to date.
-func (a Allocation) stream(file string) *format.Stream {
-	s := &format.Stream{File: file, Format: "sacct", Title: a.Name, Launches: []string{a.ID}, Trust: format.Scheduler, Local: a.Local}
+func (a Allocation) stream(file string, zone *time.Location) *format.Stream {
+	s := &format.Stream{File: file, Format: "sacct", Title: a.Name, Launches: []string{a.ID}, Trust: format.Scheduler}
+	if clock := (format.WallClock{Zone: zone}); a.Local {
+		for _, at := range []*event.Time{&a.Submit, &a.Eligible, &a.Start, &a.End} {
+			if *at != 0 {
+				*at = clock.Convert(*at)
+			}
+		}
+		clock.Describe(s)
+	}
 	if a.RawID != "" && a.RawID != a.ID {
 		s.Launches = append(s.Launches, a.RawID)
 	}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -55,9 +56,12 @@ func Detect(head []byte, options Options) *Layout {
 	return best
 }
 
+// beginsWithObject allows for comments and for the fence of pasted text.
+var beginsWithObject = regexp.MustCompile("^(?:\\s*(?:#|//|```).*\\n)*[\\s\\[]*\\{")
+
 // jsonKeys returns the keys of the objects that head begins with.
 func jsonKeys(head []byte) (keys []string) {
-	if text := bytes.TrimLeft(head, " \t\r\n["); !bytes.HasPrefix(text, []byte("{")) {
+	if !beginsWithObject.Match(head) {
 		return nil
 	}
 	for records := format.NewJSONRecords(bytes.NewReader(head), head); records.Next(); {
@@ -85,7 +89,7 @@ func (l *Layout) Read(text format.Text) (format.Result, error) {
 	if err != nil {
 		return format.Result{}, err
 	}
-	t := &rows{file: text.File, columns: columns, byName: map[seriesName]*series{}}
+	t := &rows{file: text.File, zone: text.Zone, columns: columns, byName: map[seriesName]*series{}}
 	t.times.order = l.options.DateOrder
 	if l.separator == 0 {
 		err = l.readJSON(t, format.NewJSONRecords(text, text.Head))

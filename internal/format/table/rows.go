@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"chiphours/internal/event"
 	"chiphours/internal/format"
@@ -14,6 +15,7 @@ import (
 // rows collects the steps of a table, by run and by metric.
 type rows struct {
 	file    string
+	zone    *time.Location
 	columns columns
 	steps   stepParser
 	times   timeParser
@@ -32,6 +34,7 @@ type series struct {
 	points []point
 	// epoch is that of the latest row.
 	epoch float64
+	clock format.WallClock
 }
 
 type point struct {
@@ -81,7 +84,7 @@ func (t *rows) add(row []string, line int) error {
 			t.skip(line, err)
 			return nil
 		}
-		s = &series{seriesName: seriesName{run, strings.Clone(name.metric)}}
+		s = &series{seriesName: seriesName{run, strings.Clone(name.metric)}, clock: format.WallClock{Zone: t.zone}}
 		t.byName[s.seriesName], t.series = s, append(t.series, s)
 	}
 	if epoch, err := parseNumber(cell(t.columns.epoch)); err == nil {
@@ -149,11 +152,11 @@ func (t *rows) settle() error {
 			if p.doubtfulDate && t.times.order == "dmy" {
 				p.at = swapMonthAndDay(p.at)
 			}
+			if t.times.local {
+				p.at = s.clock.Convert(p.at)
+			}
 		}
-		// Rows in step order stay so: a wall clock that is set back must show as such.
-		if !t.times.local || !slices.IsSortedFunc(s.points, func(a, b point) int { return cmp.Compare(a.step, b.step) }) {
-			slices.SortFunc(s.points, func(a, b point) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.step, b.step)) })
-		}
+		slices.SortFunc(s.points, func(a, b point) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.step, b.step)) })
 		s.points = slices.CompactFunc(s.points, func(a, b point) bool { return a.step == b.step })
 		for i := 1; t.times.coarse != "" && i < len(s.points); i++ {
 			if s.points[i].at == s.points[i-1].at {
@@ -166,9 +169,12 @@ func (t *rows) settle() error {
 
 func (t *rows) stream(s *series) *format.Stream {
 	stream := &format.Stream{
-		File: t.file, Format: "table", Title: s.run, Run: s.run, Trust: format.Tabulated, Local: t.times.local,
+		File: t.file, Format: "table", Title: s.run, Run: s.run, Trust: format.Tabulated,
 		Caveats: []string{"a step table shows no starts, checkpoints or evaluations: a restart shows only where the step falls, and other pauses are booked as step time or stalls"},
 		Events:  make([]event.Event, len(s.points)),
+	}
+	if t.times.local {
+		s.clock.Describe(stream)
 	}
 	if t.columns.countsLogCalls {
 		stream.Caveats = append(stream.Caveats, "the steps are W&B's _step, which counts calls to log and never falls; if the table has a training step, name it with --step-column")

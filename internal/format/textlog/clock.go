@@ -10,14 +10,16 @@ import (
 
 // clock says what is still unknown about a file's times.
 type clock struct {
-	local, yearGuessed bool
+	yearGuessed bool
+	// wall is set if the file has only a wall clock.
+	wall *format.WallClock
 	// offset is that of the wall clock, if the file has one and showed it.
 	offset *time.Duration
 }
 
 // settleClock sets the time of every hit that has a stamp, all on one clock,
 // and returns the time of the file's opening stamp on that clock too.
-func settleClock(hits []hit, opening stamp, written time.Time) (c clock, opened event.Time) {
+func settleClock(hits []hit, opening stamp, text format.Text) (c clock, opened event.Time) {
 	first := hit{stamp: opening, more: noMore, length: unknownLength}
 	all := make([]*hit, 0, len(hits)+1)
 	if !opening.none() {
@@ -36,14 +38,16 @@ func settleClock(hits []hit, opening stamp, written time.Time) (c clock, opened 
 			all = append(all, h)
 		}
 	}
-	c.yearGuessed = supplyYears(all, written)
+	c.yearGuessed = supplyYears(all, text.Written)
 	hasExact := slices.ContainsFunc(all, func(h *hit) bool { return h.exact != 0 && h != &first && !h.borrowed })
 	hasLocal := slices.ContainsFunc(all, func(h *hit) bool { return h.local != 0 })
 	if hasLocal && !hasExact {
+		c.wall = &format.WallClock{Zone: text.Zone}
 		for _, h := range all {
-			h.at = h.local
+			if h.local != 0 {
+				h.at = c.wall.Convert(h.local)
+			}
 		}
-		c.local = true
 		return c, first.at
 	}
 	if offset := supplyZone(all); hasLocal {

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"time"
 
 	"chiphours/internal/event"
 	"chiphours/internal/format"
@@ -73,7 +72,7 @@ func (r *Reader) Read(text format.Text) (format.Result, error) {
 		}
 	}
 	result := format.Result{Streams: s.mlperf.Streams(text.File)}
-	s.interpret(&result, text.File, text.Written)
+	s.interpret(&result, text)
 	if len(result.Streams) > 0 {
 		s.skipped.Report(&result, text.File)
 	}
@@ -139,12 +138,12 @@ func (s *scanner) add(h hit) {
 // slurmOutput matches the names that Slurm gives to output files, and that people give with %j.
 var slurmOutput = regexp.MustCompile(`(?:slurm-(\d+(?:_\d+)?)[^/]*|(\d{4,}(?:_\d+)?)\.(?:out|err)(?:\.gz|\.zst)?)$`)
 
-func (s *scanner) interpret(result *format.Result, file string, written time.Time) {
-	hits := keepTrainingBars(keepConfirmed(s.hits))
+func (s *scanner) interpret(result *format.Result, text format.Text) {
+	file, hits := text.File, keepTrainingBars(keepConfirmed(s.hits))
 	if len(hits) == 0 {
 		return
 	}
-	clock, opened := settleClock(hits, s.opened, written)
+	clock, opened := settleClock(hits, s.opened, text)
 	var launch []string
 	if m := slurmOutput.FindStringSubmatch(file); m != nil {
 		launch = []string{m[1] + m[2]}
@@ -162,7 +161,9 @@ func (s *scanner) interpret(result *format.Result, file string, written time.Tim
 		if len(e.stream.Events) == 0 {
 			continue
 		}
-		e.stream.Local, e.stream.YearGuessed, e.stream.WallOffset = clock.local, clock.yearGuessed, clock.offset
+		if e.stream.YearGuessed, e.stream.WallOffset = clock.yearGuessed, clock.offset; clock.wall != nil {
+			clock.wall.Describe(e.stream)
+		}
 		if len(e.stream.Launches) == 0 {
 			e.stream.Launches = launch
 		}

@@ -110,7 +110,7 @@ var errUnusable = errors.New("a record has an implausible time or step")
 func (t *reader) take(payload []byte) error {
 	var seconds float64
 	var step int64
-	var kind protowire.Number
+	var kind int
 	var body []byte
 	for f := range fields(payload) {
 		switch f.number {
@@ -211,7 +211,7 @@ func isScalar(tensor []byte) bool {
 }
 
 type field struct {
-	number protowire.Number
+	number int
 	value  uint64
 	bytes  []byte
 }
@@ -225,7 +225,7 @@ func fields(message []byte) iter.Seq[field] {
 				return
 			}
 			message = message[n:]
-			f := field{number: number}
+			f := field{number: int(number)}
 			switch wireType {
 			case protowire.VarintType:
 				f.value, n = protowire.ConsumeVarint(message)

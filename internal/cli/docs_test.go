@@ -1,0 +1,105 @@
+package cli_test
+
+import (
+	"go/build"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func manual(t *testing.T) map[string]string {
+	pages, _ := filepath.Glob("docs/*.md")
+	texts := map[string]string{}
+	for _, page := range append(pages, "README.md", "CONTRIBUTING.md") {
+		texts[page] = read(t, page)
+	}
+	return texts
+}
+
+// blocks returns the fenced blocks of a page that are in the given language.
+func blocks(page, language string) (found []string) {
+	for _, m := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page, -1) {
+		found = append(found, m[1])
+	}
+	return found
+}
+
+// A console block is a command and the start of what it prints.
+func TestTheManualsCommandsPrintWhatItShows(t *testing.T) {
+	count := 0
+	for page, text := range manual(t) {
+		for _, block := range blocks(text, "console") {
+			command, shown, _ := strings.Cut(block, "\n")
+			args := strings.Fields(strings.NewReplacer("$ chiphours", "", "$ go run ./cmd/chiphours", "").Replace(command))
+			if count++; !strings.HasPrefix(succeed(t, args...), shown) {
+				t.Errorf("%s: %s now prints:\n%s", page, command, succeed(t, args...))
+			}
+		}
+	}
+	if count == 0 {
+		t.Error("the manual shows no commands")
+	}
+}
+
+func TestTheManualsExamplesWork(t *testing.T) {
+	pages := manual(t)
+	events := reportJob(t, file(t, blocks(pages["docs/event-format.md"], "jsonl")[0]))
+	events.require(t, figures{"seconds.productive": 30, "steps_unsaved": 1, "cause": "preemption", "warnings.0": "(no such item)"})
+
+	profiles := pages["docs/profiles.md"]
+	log := file(t, blocks(profiles, "text")[0])
+	reportJob(t, log, "--profile", file(t, blocks(profiles, "yaml")[0])).require(t, figures{"ideal_step_seconds": 2})
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	for page, text := range manual(t) {
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
+}
+
+func TestTheManualNamesEveryFlagAndJSONField(t *testing.T) {
+	var all string
+	for _, text := range manual(t) {
+		all += text
+	}
+	flags := regexp.MustCompile(`--[a-z-]+`).FindAllString(succeed(t, "report", "--help")+succeed(t, "run", "--help"), -1)
+	fields := regexp.MustCompile(`(?m)^ *"(\w+)":`).FindAllStringSubmatch(succeed(t, "report", example, "--format", "json", "--mtbf", "1h"), -1)
+	for _, name := range flags {
+		if !strings.Contains(all, name) && name != "--nproc-per-node" {
+			t.Errorf("the manual lacks %s", name)
+		}
+	}
+	for _, field := range fields {
+		if !strings.Contains(all, "`"+field[1]+"`") {
+			t.Errorf("the manual lacks the field %s", field[1])
+		}
+	}
+}
+
+func TestTheLedgerIsPure(t *testing.T) {
+	allowed := []string{"cmp", "errors", "fmt", "iter", "maps", "math", "math/bits", "math/rand/v2", "slices", "sort", "strconv", "strings", "time"}
+	pure := []string{"chiphours/internal/event", "chiphours/internal/stats", "chiphours/internal/ledger"}
+	for _, path := range pure {
+		pkg, err := build.ImportDir(strings.TrimPrefix(path, "chiphours/"), 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, imported := range pkg.Imports {
+			if !slices.Contains(allowed, imported) && !slices.Contains(pure, imported) {
+				t.Errorf("%s imports %s", path, imported)
+			}
+		}
+		for _, name := range pkg.GoFiles {
+			if regexp.MustCompile(`time\.(Now|Since|Until)\(`).MatchString(read(t, filepath.Join(pkg.Dir, name))) {
+				t.Errorf("%s/%s reads the clock", path, name)
+			}
+		}
+	}
+}

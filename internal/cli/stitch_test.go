@@ -1,0 +1,176 @@
+package cli_test
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+	"time"
+)
+
+func under(prefix string, files map[string]string) map[string]string {
+	moved := map[string]string{}
+	for name, text := range files {
+		moved[prefix+name] = text
+	}
+	return moved
+}
+
+func together(all ...map[string]string) map[string]string {
+	files := map[string]string{}
+	for _, some := range all {
+		maps.Copy(files, some)
+	}
+	return files
+}
+
+var healthyRun = []life{{last: totalSteps}}
+
+func TestUnrelatedRunsAreSeveralJobs(t *testing.T) {
+	megatron, titan := frameworks["megatron"], frameworks["old torchtitan"]
+	later := func(d time.Duration, lives []life) [][]moment { return play(simulationStart.Add(d), lives) }
+	a, b := printer{run: "a"}, printer{run: "b"}
+	for name, c := range map[string]struct {
+		files       map[string]string
+		disruptions int
+	}{
+		"interleaved chains in one folder": {together(a.files(megatron, later(0, twoKills), 5001), b.files(megatron, later(5*time.Minute, twoKills), 6001)), 2},
+		"a sweep at one pace":              {map[string]string{"a/train.log": a.appended(titan, later(0, healthyRun), 1), "b/train.log": b.appended(titan, later(0, healthyRun), 2)}, 0},
+		"one after another in one file":    {map[string]string{"train.log": a.appended(titan, later(0, healthyRun), 1) + b.appended(titan, later(time.Hour, healthyRun), 2)}, 0},
+		"a killed run and then another":    {together(a.files(megatron, later(0, twoKills[:1]), 5001), b.files(megatron, later(time.Hour, healthyRun), 6001)), 0},
+		"event files in two folders": {map[string]string{
+			"a/events.out.tfevents.1": eventFile(later(0, healthyRun)[0], 1, "loss"), "b/events.out.tfevents.2": eventFile(later(time.Hour, healthyRun)[0], 1, "loss"),
+		}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			jobs := reportJobs(t, folder(t, c.files))
+			if len(jobs) != 2 || jobs[0]["job"] == jobs[1]["job"] {
+				t.Fatalf("want two jobs with a name each: %v", jobs)
+			}
+			for _, j := range jobs {
+				j.require(t, figures{"disruptions": c.disruptions})
+			}
+		})
+	}
+}
+
+func TestTwoLiveWritersInOneFile(t *testing.T) {
+	var log string
+	for i := 1; i <= 30; i++ {
+		for writer, step := range []int{i, 5000 + i} {
+			at := simulationStart.Add(time.Duration(60*i+30*writer) * time.Second)
+			log += fmt.Sprintf("%s - root - INFO - step: %d  loss: 1.0  memory: 1GiB\n", at.Format(time.DateTime), step)
+		}
+	}
+	jobs := reportJobs(t, file(t, log))
+	if len(jobs) != 2 {
+		t.Fatalf("%d jobs, want 2", len(jobs))
+	}
+	jobs[1].require(t, figures{"disruptions": 0, "ideal_step_seconds": 60})
+	jobs[1].requireWarning(t, "two runs at once")
+}
+
+func TestOneRunInManyShapesIsOneJob(t *testing.T) {
+	attempts := play(simulationStart, twoKills)
+	log := printer{}.appended(frameworks["torchtitan"], attempts, 5001)
+	cut := strings.Index(log, "step: 30 ")
+	cut = strings.LastIndex(log[:cut], "\n") + 1
+	table := "step,timestamp\n"
+	for _, moments := range attempts {
+		for _, m := range moments {
+			if m.what == "step" {
+				table += fmt.Sprintf("%d,%d\n", m.step, m.at.Unix())
+			}
+		}
+	}
+	for name, files := range map[string]map[string]string{
+		"rotated":              {"train.log.1": log[:cut], "train.log": log[cut:]},
+		"copied by a tracker":  {"train.log": log, "wandb/run-1/files/output.log": log},
+		"a file for each rank": {"rank0.log": log, "rank1.log": log},
+		"beside its table":     {"train.log": log, "history.csv": table},
+		"among other files": {
+			"train.log": log, "notes.md": log[:cut], "notes.txt": "step 3, time 4\n", "model.safetensors": "\x20\x00\x00\x00\x00\x00\x00\x00{}",
+			"data.jsonl": strings.Repeat(`{"text": "Training starts at step 5"}`+"\n", 3000), "empty": "",
+		},
+	} {
+		t.Run(name, func(t *testing.T) { reportJob(t, folder(t, files)).require(t, truthOfTwoKills) })
+	}
+}
+
+func TestJobFlags(t *testing.T) {
+	titan := frameworks["torchtitan"]
+	attempts := play(simulationStart, twoKills)
+	logs := folder(t, together(under("first/", printer{run: "a"}.files(titan, attempts[:1], 5001)), under("second/", printer{run: "b"}.files(titan, attempts[1:], 5002))))
+	reportJob(t, logs, "--job", "second").require(t, figures{"job": "second", "disruptions": 1})
+	requireFailure(t, 1, "--one-job", "report", logs, "--job", "llama")
+	whole := reportJob(t, logs, "--one-job", "--job", "llama")
+	whole.require(t, truthOfTwoKills)
+	whole.require(t, figures{"job": "llama"})
+}
+
+// allocations gives each attempt a wait of five minutes in the queue, after five of waiting to be eligible.
+func allocations(ids []int, row func(id int, submit, eligible, start, end time.Time, state string) string) (rows string) {
+	for i, moments := range play(simulationStart, twoKills) {
+		start, end := moments[0].at, moments[len(moments)-1].at
+		rows += row(ids[i], start.Add(-10*time.Minute), start.Add(-5*time.Minute), start, end, []string{"TIMEOUT", "PREEMPTED", "COMPLETED"}[i])
+	}
+	return rows
+}
+
+func TestSlurmAccounting(t *testing.T) {
+	const tres, stamp = "billing=64,cpu=64,gres/gpu:h100=16,gres/gpu=16,node=2", "2006-01-02T15:04:05"
+	parsable := func(ids []int, zone *time.Location) string {
+		return "JobID|JobName|Submit|Eligible|Start|End|State|AllocTRES\n4000|other|Unknown|Unknown|2026-05-01T00:00:00|2026-05-20T00:00:00|COMPLETED|gres/gpu=99\n" +
+			allocations(ids, func(id int, submit, eligible, start, end time.Time, state string) string {
+				times := strings.Join([]string{submit.In(zone).Format(stamp), eligible.In(zone).Format(stamp), start.In(zone).Format(stamp), end.In(zone).Format(stamp)}, "|")
+				return fmt.Sprintf("%d|a|b|%s|%s|%s\n%d.batch|batch|%s|CANCELLED|cpu=1\n", id, times, state, tres, id, times)
+			})
+	}
+	fixed := func(ids []int) string {
+		const layout = "%-12v %-19v %-19v %-19v %10.10v %60v \n"
+		return fmt.Sprintf(layout, "JobID", "Eligible", "Start", "End", "State", "AllocTRES") +
+			fmt.Sprintf(layout, strings.Repeat("-", 12), strings.Repeat("-", 19), strings.Repeat("-", 19), strings.Repeat("-", 19), strings.Repeat("-", 10), strings.Repeat("-", 60)) +
+			allocations(ids, func(id int, _, eligible, start, end time.Time, state string) string {
+				return fmt.Sprintf(layout, id, eligible.Format(stamp), start.Format(stamp), end.Format(stamp), state, tres)
+			})
+	}
+	asJSON := func(ids []int) string {
+		return `{"meta": {"slurm": {}}, "jobs": [` + strings.TrimSuffix(allocations(ids, func(id int, submit, eligible, start, end time.Time, state string) string {
+			return fmt.Sprintf(`{"job_id": %d, "name": "a", "state": {"current": [%q]}, "array": {"job_id": 0, "task_id": {"set": false, "number": 0}},
+				"time": {"submission": %d, "eligible": %d, "start": {"set": true, "number": %d}, "end": %d},
+				"tres": {"allocated": [{"type": "cpu", "name": "", "count": 64}, {"type": "gres", "name": "gpu:h100", "count": 16}]}},`,
+				id, state, submit.Unix(), eligible.Unix(), start.Unix(), end.Unix())
+		}), ",") + "]}"
+	}
+	chain, requeued, west := []int{5001, 5002, 5003}, []int{5001, 5001, 5001}, time.FixedZone("", -7*3600)
+	attempts, megatron := play(simulationStart, twoKills), frameworks["megatron"]
+	var silent string // a log that names neither its jobs nor why they ended
+	for _, moments := range attempts {
+		stdout, _ := printer{}.print(megatron, moments, 0)
+		silent += stdout
+	}
+	for name, files := range map[string]map[string]string{
+		"parsable, a chain":         together(printer{}.files(megatron, attempts, 5001), map[string]string{"sacct": parsable(chain, time.UTC)}),
+		"parsable, requeued":        {"slurm-5001.out": silent, "sacct": parsable(requeued, time.UTC)},
+		"matched by time":           {"train.log": silent, "sacct": parsable(chain, time.UTC)},
+		"in another zone":           {"slurm-5001.out": silent, "sacct": parsable(requeued, west)},
+		"fixed columns":             {"train-5001.log": silent, "sacct": fixed(requeued)},
+		"JSON beside a local clock": {"slurm-5001.out": printer{zone: west}.appended(megatron, attempts, 5001), "sacct": asJSON(requeued)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			reportJob(t, folder(t, files), "--price", "2").require(t, figures{
+				"start": "2026-05-11T07:55:00Z", "seconds.queue": 900, "seconds.recovery": 600, "seconds.stall": 1790, "seconds.productive": 1000,
+				"disruptions": 2, "disruption_details.0.cause": "time_limit", "disruption_details.1.cause": "preemption", "state": "completed",
+				"accelerators": 16, "accelerator_hours.queue": 0, "accelerator_hours.recovery": 0, "recovery_accelerators": "released", "total_cost": 2 * 16 * 3236 / 3600.0,
+				"scheduling_goodput_percent": 100 * 3236 / 4736.0, "runtime_goodput_percent": 100 * 1000 / 3236.0, "goodput_percent": 100 * 1000 / 4736.0,
+			})
+		})
+	}
+	t.Run("the default columns give only causes", func(t *testing.T) {
+		sacct := "JobID             State \n------------ ---------- \n5001            TIMEOUT \n5001         OUT_OF_ME+ \n5001          COMPLETED \n"
+		got := reportJob(t, folder(t, map[string]string{"slurm-5001.out": silent, "sacct": sacct}))
+		got.require(t, figures{"disruption_details.1.cause": "out_of_memory", "state": "completed", "scheduling_goodput_percent": nil, "recovery_accelerators": "held"})
+		got.requireWarning(t, "no queue time")
+	})
+	requireFailure(t, 1, "has no header", "report", file(t, "5001|a|COMPLETED|0:0\n"))
+}

@@ -1,0 +1,225 @@
+package ledger_test
+
+import (
+	"flag"
+	"math"
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"chiphours/internal/event"
+	"chiphours/internal/ledger"
+)
+
+// TestMain seeds the properties; -rapid.seed=0 draws fresh cases.
+func TestMain(m *testing.M) {
+	if flag.Set("rapid.seed", "1") != nil || flag.Set("rapid.checks", "500") != nil {
+		os.Exit(2)
+	}
+	os.Exit(m.Run())
+}
+
+var options = ledger.Options{StallAfter: ledger.DefaultStallAfter}
+
+// validate checks what must hold of every ledger.
+func validate(t rapid.TB, l *ledger.Ledger) {
+	t.Helper()
+	at := l.Start
+	var between time.Duration
+	for _, s := range l.Timeline {
+		if s.Start != at || s.End <= s.Start {
+			t.Fatalf("span %v follows %v", s, at)
+		}
+		if at = s.End; s.Category == ledger.BetweenRuns {
+			between += s.Length()
+		}
+	}
+	totals := l.Totals(ledger.View{})
+	var sum time.Duration
+	for _, d := range totals.Time {
+		sum += d
+	}
+	if at != l.End || sum != totals.Total || sum+between != l.Length() {
+		t.Fatalf("spans end at %v and sum to %v + %v; the job ends at %v and lasts %v", at, sum, between, l.End, l.Length())
+	}
+	var blamed time.Duration
+	for _, d := range l.Disruptions {
+		blamed += d.LostWork
+	}
+	if blamed > totals.Time[ledger.LostProgress] {
+		t.Fatalf("disruptions are blamed for %v of %v lost", blamed, totals.Time[ledger.LostProgress])
+	}
+}
+
+func compute(t rapid.TB, events []event.Event, at event.Time) *ledger.Ledger {
+	t.Helper()
+	l := ledger.Compute(slices.Clone(events), options, at)
+	if l != nil {
+		validate(t, l)
+	}
+	return l
+}
+
+func requireSame(t rapid.TB, got, want *ledger.Ledger) {
+	t.Helper()
+	if got == nil || want == nil {
+		if got != want {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+		return
+	}
+	view := func(l *ledger.Ledger) []any {
+		return []any{l.Interval, l.State, l.Timeline, l.Attempts, l.StepsUnsaved, l.Warnings, l.IdealStepTime(), l.Totals(ledger.View{}), slices.Collect(l.Records())}
+	}
+	for i, figure := range view(got) {
+		if !reflect.DeepEqual(figure, view(want)[i]) {
+			t.Fatalf("got  %+v\nwant %+v", figure, view(want)[i])
+		}
+	}
+}
+
+func TestLedgerMatchesTheTruthOfSimulatedJobs(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := simulate(t)
+		l := compute(t, s.events, 0)
+		totals := l.Totals(ledger.View{})
+		for c := range ledger.CategoryCount {
+			if totals.Time[c] != s.truth[c] {
+				t.Errorf("%v is %v, want %v", c, totals.Time[c], s.truth[c])
+			}
+		}
+		var redone int64
+		for _, d := range totals.Disruptions {
+			if d.StepsRedone != nil {
+				redone += *d.StepsRedone
+			}
+		}
+		if int64(len(totals.Disruptions)) != s.disruptions || redone != s.redone || l.IdealStepTime() != s.stepTime {
+			t.Errorf("%d disruptions, %d steps redone, ideal %v; want %d, %d, %v", len(totals.Disruptions), redone, l.IdealStepTime(), s.disruptions, s.redone, s.stepTime)
+		}
+	})
+}
+
+func TestOrderAndRepetitionChangeNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		events := anyJob(t)
+		repeated := slices.Concat(events, rapid.SliceOf(rapid.SampledFrom(events)).Draw(t, "repeats"))
+		requireSame(t, compute(t, shuffled(repeated, rapid.Uint64().Draw(t, "order")), 0), compute(t, events, 0))
+	})
+}
+
+func shuffled(events []event.Event, seed uint64) []event.Event {
+	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
+	return events
+}
+
+// instant draws a time in a ledger, often one at which something happened.
+func instant(t *rapid.T, l *ledger.Ledger) event.Time {
+	if len(l.Timeline) > 0 && rapid.Bool().Draw(t, "onEdge") {
+		return rapid.SampledFrom(l.Timeline).Draw(t, "span").End
+	}
+	return l.Start + event.Time(rapid.Int64Range(0, l.Length().Microseconds()).Draw(t, "offset"))*1000
+}
+
+func TestAdjacentWindowsAddUp(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		l := compute(t, anyJob(t), 0)
+		cut := instant(t, l)
+		whole, before, after := l.Totals(ledger.View{}), l.Totals(ledger.View{To: cut}), l.Totals(ledger.View{From: cut})
+		for c := range ledger.CategoryCount {
+			if before.Time[c]+after.Time[c] != whole.Time[c] {
+				t.Errorf("%v: %v + %v is not %v", c, before.Time[c], after.Time[c], whole.Time[c])
+			}
+			if whole.AcceleratorHours != nil && math.Abs(before.AcceleratorHours[c]+after.AcceleratorHours[c]-whole.AcceleratorHours[c]) > 1e-9 {
+				t.Errorf("%v: the accelerator-hours do not add up", c)
+			}
+		}
+		if len(before.Disruptions)+len(after.Disruptions) != len(whole.Disruptions) || len(before.Checkpoints)+len(after.Checkpoints) != len(whole.Checkpoints) {
+			t.Errorf("the disruptions or the checkpoints do not add up")
+		}
+	})
+}
+
+func TestAnExclusionLeavesWhatAWindowWouldNot(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		l := compute(t, anyJob(t), 0)
+		a, b := instant(t, l), instant(t, l)
+		cut := event.Interval{Start: min(a, b), End: max(a, b)}
+		whole, inside := l.Totals(ledger.View{}), l.Totals(ledger.View{From: cut.Start, To: cut.End})
+		outside := l.Totals(ledger.View{Exclude: []event.Interval{cut, cut}})
+		for c := range ledger.CategoryCount {
+			if inside.Time[c]+outside.Time[c] != whole.Time[c] {
+				t.Errorf("%v: %v + %v is not %v", c, inside.Time[c], outside.Time[c], whole.Time[c])
+			}
+		}
+		if len(outside.Disruptions) != len(whole.Disruptions) {
+			t.Errorf("an exclusion removed a disruption")
+		}
+	})
+}
+
+func TestAddingInPiecesEqualsAddingAtOnce(t *testing.T) {
+	// Frequent snapshots make these short jobs rewind to the middle, as long ones do.
+	defer ledger.SetSnapshotEvery(7)()
+	rapid.Check(t, func(t *rapid.T) {
+		events := anyJob(t)
+		for range rapid.IntRange(0, 5).Draw(t, "late") {
+			i, j := rapid.IntRange(0, len(events)-1).Draw(t, "i"), rapid.IntRange(0, len(events)-1).Draw(t, "j")
+			events[i], events[j] = events[j], events[i]
+		}
+		book := ledger.NewBook(options)
+		for added := 0; added < len(events); {
+			n := min(rapid.IntRange(1, 60).Draw(t, "piece"), len(events)-added)
+			book.Add(slices.Clone(events[added : added+n]))
+			added += n
+			at := event.Time(0)
+			if rapid.Bool().Draw(t, "asOf") {
+				at = events[rapid.IntRange(0, len(events)-1).Draw(t, "at")].Time
+			}
+			requireSame(t, book.At(at), compute(t, events[:added], at))
+		}
+	})
+}
+
+func TestLaterEventsAreUnseen(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		events := anyJob(t)
+		at := instant(t, compute(t, events, 0))
+		earlier := slices.DeleteFunc(slices.Clone(events), func(e event.Event) bool { return e.Time > at })
+		requireSame(t, compute(t, events, at), compute(t, earlier, at))
+	})
+}
+
+func TestAsynchronousDispatchIsTheSameStepByStep(t *testing.T) {
+	defer ledger.SetSnapshotEvery(7)()
+	events := parse(t, "start@0 async:0-55@0 start@1000 async:35-84@1000 end@1500")
+	book := ledger.NewBook(options)
+	for i := range events {
+		book.Add(slices.Clone(events[i : i+1]))
+		requireSame(t, book.At(0), compute(t, events[:i+1], 0))
+	}
+}
+
+// BenchmarkOneMoreStep is the cost of a job's figures after a new step, with a million before it.
+func BenchmarkOneMoreStep(b *testing.B) {
+	detail, jitter := &event.Detail{}, rand.New(rand.NewPCG(1, 1))
+	now, step := epoch, int64(0)
+	next := func() event.Event {
+		now, step = now.Add(time.Second+time.Duration(jitter.IntN(100_000))*time.Microsecond), step+1
+		return event.Event{Time: now, Step: step, Detail: detail, Kind: event.StepStart}
+	}
+	book := ledger.NewBook(options)
+	for range 1_000_000 {
+		book.Add([]event.Event{next()})
+	}
+	book.At(0)
+	for b.Loop() {
+		book.Add([]event.Event{next()})
+		book.At(0).Totals(ledger.View{})
+	}
+}

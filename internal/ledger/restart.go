@@ -1,0 +1,118 @@
+package ledger
+
+import "chiphours/internal/event"
+
+// This file decides which starts, ends and set-up work begin a new attempt.
+
+func (s *scan) jobStart(e *event.Event) {
+	if s.startsAnew(e) {
+		s.restart(e.Time)
+	}
+	a := &s.current
+	if a.waited && !a.reinitialized && a.starts[e.Origin] == 0 && a.waitGap.End == 0 {
+		a.waitGap = interval(a.last, e.Time)
+		s.endWaits(e)
+	}
+	s.finishPhase(e, event.Queue, e.Time)
+	a.starts[e.Origin] = e.Time
+	if e.Ranked {
+		r := s.ranks[e.Rank]
+		r.started |= 1 << e.Origin
+		s.setRank(e.Rank, r)
+	}
+	if !a.stepped() {
+		a.announced = max(a.announced, e.Step)
+	}
+}
+
+func (s *scan) setRank(number int32, r rank) {
+	if s.ranks == nil {
+		s.ranks = map[int32]rank{}
+	}
+	s.ranks[number] = r
+}
+
+// startsAnew tells a restart from a second witness of the same start: another
+// host, or the scheduler, launcher, program and metrics writer in turn.
+func (s *scan) startsAnew(e *event.Event) bool {
+	a := &s.current
+	same := a.starts[e.Origin]
+	recent := same != 0 && e.Time.Sub(same) <= echoWithin
+	switch {
+	case a.ended != 0 || a.endAtStart.Time != 0 && a.last == a.start:
+		return true
+	case e.Ranked && s.ranks[e.Rank].started&(1<<e.Origin) != 0:
+		return true
+	case e.Ranked && same != 0:
+		return !recent && (a.stepped() || e.Time.Sub(a.last) > gracePeriod)
+	case a.stepped() || a.reinitialized && !recent:
+		return true
+	}
+	for origin, earlier := range a.starts {
+		inside := event.Origin(origin) == e.Origin || e.Origin >= event.Launcher && event.Origin(origin) < e.Origin
+		if inside && earlier != 0 && e.Time.Sub(earlier) > echoWithin {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *scan) jobEnd(e *event.Event) bool {
+	if len(s.closed) > 0 && s.current.start == e.Time {
+		s.current.endAtStart = *e
+		return false
+	}
+	s.current.end(e)
+	return true
+}
+
+func (s *scan) elasticStart(e *event.Event) {
+	reinit := s.fixed[event.Reinit]
+	// Another rank may come to the same wait after this one has left it.
+	lagging := e.Ranked && reinit.rank != e.Rank && e.Time.Sub(s.current.start) <= echoWithin
+	if s.current.stepped() || e.Phase.IsWait() && reinit.running() && !lagging {
+		switch e.Phase {
+		case event.SliceDown:
+			s.current.blame(e, event.SliceLost)
+		case event.ScaleUp:
+			s.current.blame(e, event.Resize)
+		default:
+		}
+		s.restart(e.Time)
+	}
+	if e.Phase.IsWait() {
+		s.current.waited = true
+		return
+	}
+	s.current.reinitialized = true
+	s.endWaits(e)
+}
+
+// setUp notes an init, preparation, restore or loop start, and returns the
+// set-up that it belongs to.
+func (s *scan) setUp(e *event.Event) *setup {
+	if s.current.failed != 0 && e.Time.Sub(s.current.ended) > echoWithin {
+		s.restart(e.Time)
+	}
+	if !s.current.stepped() {
+		return &s.current.setup
+	}
+	if s.again.since == 0 {
+		s.again.since, s.again.before, s.again.setup = e.Time, s.current, noSetup
+	}
+	return &s.again.setup
+}
+
+// restartAtStep opens the attempt that a step gives away, dated back to its set-up.
+func (s *scan) restartAtStep(at event.Time) {
+	again := s.again
+	if again.since == 0 {
+		s.restart(at)
+		return
+	}
+	again.before.last = min(again.before.last, again.since)
+	s.abandonPhases(again.since, again.before.last)
+	s.closed = append(s.closed, again.before)
+	s.open(again.since)
+	s.current.setup = again.setup
+}

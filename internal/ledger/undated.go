@@ -1,0 +1,128 @@
+package ledger
+
+import (
+	"slices"
+	"sort"
+
+	"chiphours/internal/event"
+)
+
+// slot is where an undated checkpoint can have been made.
+type slot struct {
+	event.Interval
+	owner *attempt
+}
+
+// dateCheckpoints returns the checkpoint events that have a time, after giving
+// one to those that lacked it, and the spans of the latter.
+func (p *painter) dateCheckpoints(attempts []attempt) (dated []event.Event, spans []Span) {
+	all := p.scan.checkpoints
+	undated := sort.Search(len(all), func(i int) bool { return all[i].Time != 0 })
+	dated = slices.Clone(all[undated:])
+	if undated == 0 {
+		return dated, nil
+	}
+	reaches := p.stepReaches(attempts)
+	turn := 0
+	for n, e := range all[:undated] {
+		// Nothing says which attempt wrote an entry, so those of one step take turns.
+		if turn++; n == 0 || e.Step != all[n-1].Step || e.Kind != all[n-1].Kind {
+			turn = 0
+		}
+		slots := p.slotsFor(e, attempts, reaches)
+		if len(slots) == 0 {
+			continue
+		}
+		chosen, category := slots[turn%len(slots)], CheckpointSave
+		if a := chosen.owner; e.Kind == event.Save {
+			a.saved, a.last = max(a.saved, e.Step), max(a.last, chosen.End)
+		} else {
+			category, a.restored = CheckpointRestore, max(a.restored, e.Step)
+		}
+		e.Time, e.Detail = chosen.Start, new(*e.Detail)
+		e.Duration = chosen.Length()
+		dated, spans = append(dated, e), append(spans, Span{Interval: chosen.Interval, Category: category})
+	}
+	if len(spans) > 0 {
+		p.warn("checkpoint entries with no plausible start time (%d) were placed: saves at the end of their step, restores before the attempt's first step", len(spans))
+	}
+	if lost := undated - len(spans); lost > 0 {
+		p.warn("checkpoint entries that have no plausible start time and match no step (%d) were left out", lost)
+	}
+	return dated, spans
+}
+
+// reach is the range of checkpoint steps that an attempt can have restored or saved.
+type reach struct{ lowest, first, highest int64 }
+
+func (p *painter) stepReaches(attempts []attempt) []reach {
+	reaches := make([]reach, len(attempts))
+	for i := range attempts {
+		a := &attempts[i]
+		if reaches[i] = (reach{0, 0, event.NoStep}); a.stepped() {
+			logged := p.scan.records[a.firstLogged():a.endRecord]
+			stride := max(strideOf(logged[:min(len(logged), neighbours)]), 1)
+			reaches[i] = reach{a.firstStep.Step - stride, a.firstStep.Step, a.lastStep.Step + stride - 1}
+		}
+	}
+	return reaches
+}
+
+// slotsFor prefers the attempts that have room for the whole of e.
+func (p *painter) slotsFor(e event.Event, attempts []attempt, reaches []reach) []slot {
+	var whole, cut []slot
+	for i, r := range reaches {
+		if e.Step < r.lowest || e.Step > r.highest || e.Kind == event.Restore && e.Step > r.first || e.Kind == event.Save && e.Step < r.first {
+			continue
+		}
+		s := slot{owner: &attempts[i]}
+		if e.Kind == event.Restore {
+			first := p.scan.records[s.owner.firstRecord].start
+			s.Interval = interval(max(first.Add(-e.Duration), s.owner.start), first)
+		} else if s.Interval = p.endOfStep(e, attempts, i); s.End == 0 {
+			continue
+		}
+		if s.Length() == e.Duration {
+			whole = append(whole, s)
+		} else {
+			cut = append(cut, s)
+		}
+	}
+	if whole == nil {
+		return cut
+	}
+	return whole
+}
+
+// endOfStep places a save in attempt i. It returns the zero interval for one that is still to come.
+func (p *painter) endOfStep(e event.Event, attempts []attempt, i int) event.Interval {
+	a := &attempts[i]
+	logged, step := p.scan.records[a.firstLogged():a.endRecord], e.Step
+	endsMarked := a.lastStep.Kind == event.StepEnd
+	if endsMarked {
+		step++
+	}
+	k := max(sort.Search(len(logged), func(k int) bool { return logged[k].step > step })-1, 0)
+	r := logged[k]
+	start, limit := r.start, p.End
+	switch {
+	case k+1 < len(logged):
+		if limit = logged[k+1].start; !endsMarked {
+			start = limit
+		}
+	case k > 0: // the last record has no end, so its steps take as long as the one before's
+		start = start.Add(min(scale(r.start.Sub(logged[k-1].start), max(e.Step+1-r.step, 0), r.step-logged[k-1].step), limit.Sub(start)))
+		fallthrough
+	default:
+		switch {
+		case a.ended != 0:
+			limit = a.ended
+		case i+1 < len(attempts):
+			limit = attempts[i+1].start
+		case start.Add(e.Duration) > limit:
+			return event.Interval{}
+		}
+	}
+	end := min(start.Add(e.Duration), limit)
+	return interval(max(end.Add(-e.Duration), r.start), end)
+}
