@@ -3,7 +3,7 @@ GOLANGCI_LINT := .cache/golangci-lint-2.12.2/golangci-lint
 LINT_ENV := .cache/lint-env
 PEER_ENV := .cache/peer-env
 
-.PHONY: build test test-integration lint bench screenshot
+.PHONY: build test test-integration lint bench golden screenshot
 
 build:
 	CGO_ENABLED=0 go build -o chiphours ./cmd/chiphours
@@ -11,9 +11,9 @@ build:
 test:
 	go test ./...
 
-# Needs Chromium.
+# Needs PostgreSQL, Prometheus and Chromium, and starts each itself.
 test-integration:
-	go test -tags integration -run Browser ./internal/cli
+	go test -count=1 -tags integration -run Integration ./internal/store ./internal/cli
 
 lint: $(GOLANGCI_LINT) $(LINT_ENV)/ready
 	$(GOLANGCI_LINT) run
@@ -23,10 +23,13 @@ lint: $(GOLANGCI_LINT) $(LINT_ENV)/ready
 
 bench: build $(PEER_ENV)/ready
 	$(PEER_ENV)/bin/python -B bench/run.py ./chiphours .cache/bench
-	go test -run '^$$' -bench OneMoreStep ./internal/ledger
+	go run ./bench/serve ./chiphours .cache/bench
+
+golden:
+	go test ./internal/cli ./internal/metrics -update
 
 screenshot:
-	go test -tags integration -run BrowserScreenshot ./internal/cli -update
+	go test -tags integration -run Screenshot ./internal/cli -update
 
 $(GOLANGCI_LINT):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2

@@ -25,7 +25,10 @@ type tab struct {
 func openReport(t *testing.T, args ...string) tab {
 	path := filepath.Join(t.TempDir(), "report.html")
 	succeed(t, append([]string{"report", "--format", "html", "-o", path}, args...)...)
+	return openPage(t, "file://"+path)
+}
 
+func openPage(t *testing.T, address string) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
@@ -46,7 +49,7 @@ func openReport(t *testing.T, args ...string) tab {
 	}); err != nil {
 		t.Fatal(err)
 	}
-	page.do(chromedp.Navigate("file://" + path))
+	page.do(chromedp.Navigate(address))
 	return page
 }
 
@@ -92,7 +95,7 @@ func (p tab) prefer(scheme string) {
 	}
 }
 
-func TestBrowserHoverAndZoom(t *testing.T) {
+func TestIntegrationPageHoverAndZoom(t *testing.T) {
 	// Of 800 s, steps 5 to 9 are lost from 50 s to 100 s, and the job is down until 700 s.
 	page := openReport(t, "testdata/ledger/control-restart.jsonl")
 	page.requireText(".goodput", "18.8%")
@@ -117,7 +120,7 @@ func TestBrowserHoverAndZoom(t *testing.T) {
 	page.requireText(".tooltip", "productive, 1m 40s")
 }
 
-func TestBrowserShowsNamesAsText(t *testing.T) {
+func TestIntegrationPageShowsNamesAsText(t *testing.T) {
 	page := openReport(t, file(t, steady(hostileName, 8, 100, 10)+steady("other", 8, 10, 10)))
 	page.do(chromedp.ScrollIntoView(chromedp.CSS(".strip")))
 	page.mouse(chromedp.MouseMoved, 0.1)
@@ -129,7 +132,7 @@ func TestBrowserShowsNamesAsText(t *testing.T) {
 	}
 }
 
-func TestBrowserFitsDarkAndNarrowScreens(t *testing.T) {
+func TestIntegrationPageFitsDarkAndNarrowScreens(t *testing.T) {
 	page := openReport(t, example, "--accelerators", "512", "--price", "2.5")
 	const background = "getComputedStyle(document.body).backgroundColor"
 	page.prefer("light")
@@ -143,7 +146,7 @@ func TestBrowserFitsDarkAndNarrowScreens(t *testing.T) {
 	}
 }
 
-func TestBrowserScreenshot(t *testing.T) {
+func TestIntegrationPageScreenshot(t *testing.T) {
 	if !*update {
 		t.Skip("make screenshot redraws the README's picture")
 	}

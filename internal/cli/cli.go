@@ -42,9 +42,10 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Example: `  chiphours report logs/                  where the time went
-  chiphours run -- python train.py        timestamp a job's output, for report`,
+  chiphours run -- python train.py        timestamp a job's output, for report
+  chiphours serve                         keep a fleet's goodput live`,
 	}
-	root.AddCommand(reportCommand(), eventsCommand(), runCommand())
+	root.AddCommand(reportCommand(), eventsCommand(), runCommand(), serveCommand(), pushCommand(), dashboardsCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -84,7 +84,7 @@ func TestTheManualNamesEveryFlagAndJSONField(t *testing.T) {
 }
 
 func TestTheLedgerIsPure(t *testing.T) {
-	allowed := []string{"cmp", "errors", "fmt", "iter", "maps", "math", "math/bits", "math/rand/v2", "slices", "sort", "strconv", "strings", "time"}
+	allowed := []string{"cmp", "errors", "fmt", "iter", "maps", "math", "math/bits", "math/rand/v2", "slices", "sort", "strconv", "strings", "sync", "time"}
 	pure := []string{"chiphours/internal/event", "chiphours/internal/stats", "chiphours/internal/ledger"}
 	for _, path := range pure {
 		pkg, err := build.ImportDir(strings.TrimPrefix(path, "chiphours/"), 0)

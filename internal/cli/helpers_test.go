@@ -27,7 +27,13 @@ func TestMain(m *testing.M) {
 	if err := os.Chdir("../.."); err != nil {
 		panic(err)
 	}
-	os.Exit(m.Run())
+	// What push remembers goes here, and not into the user's own cache.
+	home, err := os.MkdirTemp("", "chiphours-test")
+	if err != nil || os.Setenv("XDG_CACHE_HOME", home) != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(home) //nolint:errcheck // it is temporary
+	m.Run()
 }
 
 type result struct {

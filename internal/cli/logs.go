@@ -46,8 +46,16 @@ func (f *logFlags) register(command *cobra.Command) {
 	}
 }
 
-// read returns the jobs in paths, and warnings about what belongs to none.
+// read returns the jobs in paths that --job asks for, and warnings about what belongs to none.
 func (f *logFlags) read(command *cobra.Command, paths []string) ([]stitch.Job, []string, error) {
+	jobs, warnings, err := f.readAll(command, paths)
+	if err == nil {
+		jobs, err = pickJob(jobs, f.job)
+	}
+	return jobs, warnings, err
+}
+
+func (f *logFlags) readAll(command *cobra.Command, paths []string) ([]stitch.Job, []string, error) {
 	options := input.Options{Table: f.table, Zone: f.zone, Stdin: command.InOrStdin()}
 	for _, path := range f.profiles {
 		profile, err := readProfile(path)
@@ -76,8 +84,7 @@ func (f *logFlags) read(command *cobra.Command, paths []string) ([]stitch.Job, [
 	if len(jobs) == 0 {
 		return nil, nil, fmt.Errorf("no usable events\n  %s", strings.Join(warnings, "\n  "))
 	}
-	jobs, err = pickJob(jobs, f.job)
-	return jobs, warnings, err
+	return jobs, warnings, nil
 }
 
 func readProfile(path string) (*textlog.Profile, error) {
@@ -106,7 +113,7 @@ func pickJob(jobs []stitch.Job, name string) ([]stitch.Job, error) {
 		return jobs[i : i+1], nil
 	}
 	if len(jobs) == 1 && !jobs[0].Named {
-		jobs[0].Name = name
+		jobs[0].Name, jobs[0].Named = name, true
 		return jobs, nil
 	}
 	const maxListed = 20

@@ -14,6 +14,7 @@ import (
 
 	"chiphours/internal/event"
 	"chiphours/internal/ledger"
+	"chiphours/internal/parse"
 	"chiphours/internal/render"
 	"chiphours/internal/report"
 	"chiphours/internal/stitch"
@@ -63,11 +64,9 @@ content. Times are RFC 3339, a date, or Unix seconds.`,
 	flags.StringVar(&f.from, "from", "", "start of the window: a `time`")
 	flags.StringVar(&f.to, "to", "", "end of the window: a `time`")
 	flags.StringArrayVar(&f.exclude, "exclude", nil, "cut the time `FROM/TO` out of every figure (repeatable)")
-	flags.BoolVar(&f.ledger.BlockingDataLoading, "blocking-data-loading", false, "count every data load as lost time, not only those before the first step")
-	flags.Var(durationFlag{&f.ledger.StallAfter}, "stall-after", "least delay of a step that counts as a stall")
+	registerAccounting(flags, &f.ledger, &f.report.Price)
 	flags.Var(durationFlag{&f.ledger.IdealStepTime}, "ideal-step-time", "step time to measure deviation from (default: measured)")
 	flags.IntVar(&f.ledger.Accelerators, "accelerators", 0, "`number` of accelerators (default: from the logs)")
-	flags.Float64Var(&f.report.Price, "price", 0, "`price` of one accelerator-hour, in any currency")
 	flags.Var(durationFlag{&f.report.MTBF}, "mtbf", "mean time between failures, for advice (default: the run's own)")
 	return command
 }
@@ -80,11 +79,7 @@ func formatNames() string {
 	return strings.Join(names, ", ")
 }
 
-// maxPrice and maxAccelerators keep every product of them finite.
-const (
-	maxPrice        = 1e12
-	maxAccelerators = 1 << 30
-)
+const maxAccelerators = 1 << 30
 
 func (f *reportFlags) parse() (err error) {
 	i := slices.IndexFunc(render.Formats, func(format render.Format) bool { return format.Name == f.format })
@@ -93,33 +88,12 @@ func (f *reportFlags) parse() (err error) {
 		return fmt.Errorf("--format must be one of %s", formatNames())
 	case f.ledger.Accelerators < 0 || f.ledger.Accelerators > maxAccelerators:
 		return errors.New("--accelerators must be a positive number under 2^30")
-	case !(f.report.Price >= 0 && f.report.Price <= maxPrice):
-		return errors.New("--price must be a positive number under 10^12")
 	}
 	f.writer = render.Formats[i]
-	zone, view := cmp.Or(f.zone, time.UTC), &f.report.View
-	for _, flag := range []struct {
-		name, text string
-		into       *event.Time
-	}{{"at", f.at, &f.queryTime}, {"from", f.from, &view.From}, {"to", f.to, &view.To}} {
-		if flag.text == "" {
-			continue
-		}
-		if *flag.into, err = parseTime(flag.text, zone); err != nil {
-			return fmt.Errorf("--%s: %w", flag.name, err)
-		}
+	if f.queryTime, f.report.View, err = parse.View(f.at, f.from, f.to, f.exclude, cmp.Or(f.zone, time.UTC)); err != nil {
+		return fmt.Errorf("--%w", err)
 	}
-	if view.To != 0 && view.To <= view.From {
-		return errors.New("--to must be later than --from")
-	}
-	for _, text := range f.exclude {
-		cut, err := parseInterval(text, zone)
-		if err != nil {
-			return fmt.Errorf("--exclude: %w", err)
-		}
-		view.Exclude = append(view.Exclude, cut)
-	}
-	return nil
+	return checkPrice(f.report.Price)
 }
 
 func (f *reportFlags) run(command *cobra.Command, paths []string) error {

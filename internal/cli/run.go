@@ -2,6 +2,9 @@ package cli
 
 import (
 	"errors"
+	"os"
+	"os/exec"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +13,7 @@ import (
 
 func runCommand() *cobra.Command {
 	var options wrap.Options
+	var to serverFlags
 	command := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run a training command, and keep a timestamped log of it for report",
@@ -17,7 +21,8 @@ func runCommand() *cobra.Command {
 
 The command's output, signals and exit status pass through unchanged. Its start,
 its exit and the cause are appended to the log, so a requeued job has one log.
-If the log cannot be written, the command runs all the same.`,
+With --server, its events are also sent as they happen. If the log cannot be
+written or the server is down, the command runs all the same.`,
 		Example: `  chiphours run --job llama-8b -- torchrun --nproc-per-node 8 train.py
   chiphours report llama-8b.chiphours.log`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -29,7 +34,9 @@ If the log cannot be written, the command runs all the same.`,
 		RunE: func(command *cobra.Command, args []string) error {
 			options.Stdin, options.Stdout, options.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
 			options.Warn = func(warning string) { warn(command, warning) }
+			stopPushing := startPushing(command, to, args, options)
 			exit := wrap.Run(args, options)
+			stopPushing()
 			exit.Reraise()
 			return exitStatus(exit.Status)
 		},
@@ -38,5 +45,41 @@ If the log cannot be written, the command runs all the same.`,
 	flags.SetInterspersed(false)
 	flags.StringVar(&options.Job, "job", "", "the job's `name` (default: Slurm's name for it, or the script's)")
 	flags.StringVar(&options.Log, "log", "", "`file` to append to (default: NAME.chiphours.log)")
+	to.register(command)
 	return command
+}
+
+// pushWait is how long the exit waits for the last events to be sent.
+const pushWait = 8 * time.Second
+
+// startPushing follows the log in a process of its own, so that nothing that
+// goes wrong there can reach the training. It returns a function that sends the rest.
+func startPushing(command *cobra.Command, to serverFlags, args []string, options wrap.Options) (stop func()) {
+	log, firstTask := wrap.Log(args, options)
+	if to.server == "" || !firstTask {
+		return func() {}
+	}
+	self, _ := os.Executable() // Start fails without it
+	pusher := exec.Command(self, "push", "--follow", "--"+untilInputFlag, "--server="+to.server)
+	for _, label := range to.labels {
+		pusher.Args = append(pusher.Args, "--label="+label)
+	}
+	pusher.Args = append(pusher.Args, "--", log)
+	pusher.Env, pusher.Stderr = append(os.Environ(), "CHIPHOURS_WRITE_TOKEN="+to.token), command.ErrOrStderr()
+	input, err := pusher.StdinPipe()
+	if err == nil {
+		err = pusher.Start()
+	}
+	if err != nil {
+		warn(command, "nothing will be sent to the server: "+err.Error())
+		return func() {}
+	}
+	return func() {
+		_ = input.Close() // it may have exited
+		timer := time.AfterFunc(pushWait, func() { _ = pusher.Process.Kill() })
+		defer timer.Stop()
+		if pusher.Wait() != nil {
+			warn(command, "the server may lack some events; the next run, or chiphours push "+log+", will send them")
+		}
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -16,12 +15,7 @@ import (
 // wrapped returns chiphours run, as a process of its own, on a shell script.
 func wrapped(t *testing.T, log, script string) *exec.Cmd {
 	t.Helper()
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
-	command := exec.CommandContext(t.Context(), self, "run", "--job", "my job", "--log", log, "--", "sh", "-c", script)
-	command.Env = []string{asProgram + "=1", "PATH=" + os.Getenv("PATH")}
+	command := program(t, "run", "--job", "my job", "--log", log, "--", "sh", "-c", script)
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return command
 }

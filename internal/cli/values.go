@@ -3,65 +3,23 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"math"
-	"regexp"
-	"strconv"
+	"os"
 	"strings"
 	"time"
 	_ "time/tzdata" // the binary must not depend on the machine's zone files
 
-	"chiphours/internal/event"
+	"github.com/spf13/pflag"
+
+	"chiphours/internal/ledger"
+	"chiphours/internal/parse"
 )
 
-// parseTime reads RFC 3339, a date, or Unix seconds. A time with no zone is in the given one.
-func parseTime(text string, zone *time.Location) (event.Time, error) {
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil {
-		return event.FromSeconds(seconds)
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, strings.Replace(strings.ToUpper(text), " ", "T", 1), zone); err == nil {
-			return event.FromTime(t)
-		}
-	}
-	return 0, fmt.Errorf("%q is not RFC 3339 (2026-01-02T15:04:05Z), a date or Unix seconds", text)
-}
-
-func parseInterval(text string, zone *time.Location) (i event.Interval, err error) {
-	from, to, found := strings.Cut(text, "/")
-	if !found {
-		return i, fmt.Errorf("%q is not FROM/TO", text)
-	}
-	if i.Start, err = parseTime(from, zone); err != nil {
-		return i, err
-	}
-	if i.End, err = parseTime(to, zone); err == nil && i.End <= i.Start {
-		err = fmt.Errorf("%q does not end after it starts", text)
-	}
-	return i, err
-}
-
-// durationFlag accepts Go's durations, days, and bare seconds.
+// durationFlag accepts what parse.Duration does.
 type durationFlag struct{ value *time.Duration }
 
-var leadingDays = regexp.MustCompile(`^([\d.]+)d(.*)$`)
-
-func (f durationFlag) Set(text string) error {
-	seconds, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		days, rest := "0", text
-		if m := leadingDays.FindStringSubmatch(text); m != nil {
-			days, rest = m[1], m[2]+"0s"
-		}
-		wholeDays, daysErr := strconv.ParseFloat(days, 64)
-		d, restErr := time.ParseDuration(rest)
-		seconds, err = wholeDays*24*3600+d.Seconds(), errors.Join(daysErr, restErr)
-	}
-	const century = 100 * 365 * 24 * 3600
-	if err != nil || !(seconds >= 0 && seconds <= century) {
-		return errors.New("want a length of time such as 250ms, 90s, 1h30m or 2d")
-	}
-	*f.value = time.Duration(math.Round(seconds * float64(time.Second)))
-	return nil
+func (f durationFlag) Set(text string) (err error) {
+	*f.value, err = parse.Duration(text)
+	return err
 }
 
 func (f durationFlag) String() string {
@@ -98,3 +56,30 @@ func (f zoneFlag) String() string {
 }
 
 func (zoneFlag) Type() string { return "zone" }
+
+// fromEnvironment sets each of the named flags that was not given from CHIPHOURS_NAME.
+func fromEnvironment(flags *pflag.FlagSet, names ...string) error {
+	for _, name := range names {
+		variable := "CHIPHOURS_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		if value := os.Getenv(variable); value != "" && !flags.Changed(name) {
+			if err := flags.Set(name, value); err != nil {
+				return fmt.Errorf("%s: %w", variable, err)
+			}
+		}
+	}
+	return nil
+}
+
+// registerAccounting adds the flags that report and serve share.
+func registerAccounting(flags *pflag.FlagSet, options *ledger.Options, price *float64) {
+	flags.BoolVar(&options.BlockingDataLoading, "blocking-data-loading", false, "count every data load as lost time, not only those before the first step")
+	flags.Var(durationFlag{&options.StallAfter}, "stall-after", "least delay of a step that counts as a stall")
+	flags.Float64Var(price, "price", 0, "`price` of one accelerator-hour, in any currency")
+}
+
+func checkPrice(price float64) error {
+	if !(price >= 0 && price <= 1e12) {
+		return errors.New("--price must be a positive number under 10^12")
+	}
+	return nil
+}

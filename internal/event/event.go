@@ -23,6 +23,10 @@ type Event struct {
 	Line  uint32
 	Kind  Kind
 	Phase Phase
+	// Of events that are otherwise the same, the one with the highest Revision
+	// decides, and at a tie the Retracted one. If that is Retracted, none counts.
+	Revision  uint8
+	Retracted bool
 }
 
 // NoStep is the Step of an event that names none.
@@ -43,8 +47,8 @@ func StepNumber(n float64) (int64, error) {
 // says that nothing is known.
 type Detail struct {
 	File string
-	// Name is the lower-case name of a Custom phase.
-	Name string
+	// Name is the lower-case name of a Custom phase, or the key of a Label that has this Value.
+	Name, Value string
 	// Duration is how long a checkpoint blocked training, if Timing is Measured.
 	Duration time.Duration
 	// Rank tells writers apart, if Ranked is set.

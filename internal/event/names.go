@@ -26,11 +26,13 @@ const (
 	// Fault names the cause of an end that may follow.
 	Fault
 	JobEnd
+	// Label describes the whole job, and is no part of its timeline.
+	Label
 )
 
 var kindNames = []string{
 	"phase_end", "job_start", "phase_start", "pause", "checkpoint_restore", "checkpoint_save",
-	"loop_start", "step_end", "step_start", "slices", "fault", "job_end",
+	"loop_start", "step_end", "step_start", "slices", "fault", "job_end", "labels",
 }
 
 // Phase is a kind of work that has a start and an end.

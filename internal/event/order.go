@@ -8,6 +8,14 @@ import (
 // Compare orders events by time, then by kind, then by the rest of their
 // content. It is zero only for the same event, wherever it was read.
 func Compare(a, b Event) int {
+	if c := CompareContent(a, b); c != 0 {
+		return c
+	}
+	return cmp.Or(cmp.Compare(a.Revision, b.Revision), cmp.Compare(order(a.Retracted), order(b.Retracted)))
+}
+
+// CompareContent is Compare without regard to revisions.
+func CompareContent(a, b Event) int {
 	if a.Time != b.Time {
 		return cmp.Compare(a.Time, b.Time)
 	}
@@ -20,6 +28,7 @@ func Compare(a, b Event) int {
 	return cmp.Or(
 		cmp.Compare(a.rankOrder(), b.rankOrder()),
 		cmp.Compare(a.Name, b.Name),
+		cmp.Compare(a.Value, b.Value),
 		cmp.Compare(a.Duration, b.Duration),
 		cmp.Compare(a.Accelerators, b.Accelerators),
 		cmp.Compare(a.Slices.Active, b.Slices.Active),
@@ -75,6 +84,22 @@ func Normalize(events []Event) []Event {
 		slices.SortFunc(events, compareWithSource)
 	}
 	return slices.CompactFunc(events, func(a, b Event) bool { return a.Time == b.Time && Compare(a, b) == 0 })
+}
+
+// Stands reports whether events[i], in a normalized list, is its own last revision and no retraction.
+func Stands(events []Event, i int) bool {
+	return !events[i].Retracted && (i+1 == len(events) || CompareContent(events[i], events[i+1]) != 0)
+}
+
+// Standing drops, from a normalized list and in place, the events that do not stand.
+func Standing(events []Event) []Event {
+	kept := events[:0]
+	for i := range events {
+		if Stands(events, i) {
+			kept = append(kept, events[i])
+		}
+	}
+	return kept
 }
 
 // sortByInsertion gives up, and returns false, once sorting has proved to need

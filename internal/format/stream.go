@@ -3,7 +3,9 @@
 package format
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +18,8 @@ import (
 // clues to which job that is.
 type Stream struct {
 	File string
+	// FirstLine is where the stream begins in a batch, whose events have no lines of their own.
+	FirstLine int
 	// Format names the format or text profile.
 	Format string
 	// Job is the name that the log itself gives the job, if any.
@@ -119,6 +123,26 @@ func Name(name string) (string, error) {
 		return "", fmt.Errorf("a name is longer than %d bytes", MaxNameBytes)
 	}
 	return strings.Clone(strings.ToValidUTF8(name, string(utf8.RuneError))), nil
+}
+
+// MaxLabels limits the labels on one line.
+const MaxLabels = 32
+
+var labelKey = regexp.MustCompile(`^[A-Za-z_][\w./-]{0,62}$`)
+
+// CheckLabels applies the limits on labels.
+func CheckLabels(labels map[string]string) error {
+	if len(labels) > MaxLabels {
+		return fmt.Errorf("there are more than %d labels", MaxLabels)
+	}
+	for key, value := range labels {
+		if !labelKey.MatchString(key) {
+			return errors.New("a label's key must begin with a letter, and have at most 63 letters, digits and the marks _ . / -")
+		} else if len(value) > MaxNameBytes || !utf8.ValidString(value) {
+			return fmt.Errorf("the label %s is longer than %d bytes, or is not UTF-8", key, MaxNameBytes)
+		}
+	}
+	return nil
 }
 
 // TierOf judges a checkpoint's tier from its folder, as ml-goodput-measurement

@@ -61,6 +61,18 @@ func find(paths []string) (finder, error) {
 	return f, nil
 }
 
+// Sizes returns the size of every file that Load would read.
+func Sizes(paths []string) (map[string]int64, error) {
+	found, err := find(paths)
+	sizes := map[string]int64{}
+	for _, f := range found.files {
+		if f.info != nil {
+			sizes[f.path] = f.info.Size()
+		}
+	}
+	return sizes, err
+}
+
 func (f *finder) add(found file) bool {
 	identity := found.path
 	if resolved, err := filepath.EvalSymlinks(found.path); err == nil {

@@ -8,6 +8,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"time"
@@ -47,7 +48,7 @@ func Compute(events []event.Event, options Options, at event.Time) *Ledger {
 type Book struct {
 	options Options
 	events  []event.Event
-	latest  event.Time
+	labels  map[string]event.Event
 
 	scan scan
 	// snapshots are in order; the first is of the empty scan.
@@ -66,52 +67,66 @@ var snapshotEvery = 2048
 
 // NewBook returns an empty Book.
 func NewBook(options Options) *Book {
-	return &Book{options: options, snapshots: []snapshot{{}}}
+	return &Book{options: options, snapshots: []snapshot{{}}, labels: map[string]event.Event{}}
 }
 
 // Add takes ownership of events, which may be late, repeated and in any order.
 func (b *Book) Add(events []event.Event) {
-	events = event.Normalize(events)
+	events = event.Normalize(slices.DeleteFunc(events, b.takeLabel))
 	if len(events) == 0 {
 		return
-	}
-	for _, e := range events {
-		if e.Time != 0 {
-			b.latest = max(b.latest, e.End())
-		}
 	}
 	if len(b.events) == 0 {
 		b.events = events
 		return
 	}
-	keep, _ := slices.BinarySearchFunc(b.events, events[0], event.Compare)
+	keep, _ := slices.BinarySearchFunc(b.events, events[0], event.CompareContent)
 	b.rewind(keep)
-	b.events = append(b.events, events...)
+	b.events = append(withRoom(b.events, len(events)), events...)
 	b.events = b.events[:keep+len(event.Normalize(b.events[keep:]))]
+}
+
+// takeLabel keeps the latest value of each label, and reports whether e is one.
+func (b *Book) takeLabel(e event.Event) bool {
+	if e.Kind != event.Label {
+		return false
+	}
+	if held, found := b.labels[e.Name]; !e.Retracted && (!found || event.Compare(held, e) < 0) {
+		b.labels[e.Name] = e
+	}
+	return true
 }
 
 // At returns the ledger as it stood at the given time, when later events were
 // still unseen; zero means at the last event. It returns nil if the job had not
 // begun. The Ledger shares memory with b, and holds until the next Add or At.
 func (b *Book) At(at event.Time) *Ledger {
-	if at == 0 {
-		at = b.latest
-	}
-	seen := sort.Search(len(b.events), func(i int) bool { return b.events[i].Time > at })
-	if seen == 0 || b.events[seen-1].Time == 0 {
-		return nil
-	}
+	seen := sort.Search(len(b.events), func(i int) bool { return at != 0 && b.events[i].Time > at })
 	b.rewind(seen)
 	b.scan.reserve(b.events[b.scan.taken:seen])
-	for b.scan.taken < seen {
+	for ; b.scan.taken < seen; b.scan.taken++ {
 		since := b.scan.taken - b.snapshots[len(b.snapshots)-1].taken
 		if since >= snapshotEvery && since >= 8*(len(b.scan.keyed)+len(b.scan.ranks)) {
 			b.snapshots = append(b.snapshots, b.scan.snapshot())
 		}
-		b.scan.take(&b.events[b.scan.taken])
+		if event.Stands(b.events, b.scan.taken) {
+			b.scan.take(&b.events[b.scan.taken])
+		}
 	}
-	return b.paint(at)
+	if b.scan.first == 0 {
+		return nil
+	}
+	l := b.paint(cmp.Or(at, b.scan.latest))
+	for key, e := range b.labels {
+		if e.Value != "" {
+			l.Labels[key] = e.Value
+		}
+	}
+	return l
 }
+
+// HasUnseen reports whether there are events after the time last asked about.
+func (b *Book) HasUnseen() bool { return b.scan.taken < len(b.events) }
 
 // rewind undoes the scan of every event from index keep on, and of a few before.
 func (b *Book) rewind(keep int) {

@@ -11,7 +11,10 @@ import (
 type Ledger struct {
 	// Interval runs from the job's first event to its end or to the query time.
 	event.Interval
-	State State
+	State  State
+	Labels map[string]string
+	// LastEvent and LastStep are when the job last spoke, and last stepped; LastStep may be zero.
+	LastEvent, LastStep event.Time
 	// Timeline covers Interval without gaps.
 	Timeline    Timeline
 	Attempts    []Attempt
@@ -27,6 +30,8 @@ type Ledger struct {
 	// unsteady is how many leading records of each attempt the step time figures
 	// leave out: the first, unless the job has no others.
 	unsteady int
+	// steadyTimes are the net times per step of all the other records, once they have been asked for.
+	steadyTimes []time.Duration
 	// loads are all data loads, in order of start.
 	loads []event.Interval
 	// held is the accelerators held; allocated is 1 while the scheduler grants them.

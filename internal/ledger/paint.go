@@ -24,9 +24,9 @@ type painter struct {
 }
 
 func (b *Book) paint(at event.Time) *Ledger {
-	p := painter{Ledger: &Ledger{ideal: b.options.IdealStepTime}, options: b.options, scan: &b.scan}
+	p := painter{Ledger: &Ledger{ideal: b.options.IdealStepTime, Labels: map[string]string{}, LastEvent: min(b.scan.latest, at)}, options: b.options, scan: &b.scan}
 	attempts := b.scan.attempts()
-	p.findBounds(attempts, b.events[b.scan.taken-1].Time, at)
+	p.findBounds(attempts, at)
 
 	checkpoints, placed := p.dateCheckpoints(attempts)
 	blocked, queue := p.recordedSpans(attempts, placed)
@@ -61,7 +61,7 @@ func (p *painter) warn(format string, args ...any) {
 }
 
 // findBounds decides when the job ended, if it has.
-func (p *painter) findBounds(attempts []attempt, lastEvent, at event.Time) {
+func (p *painter) findBounds(attempts []attempt, at event.Time) {
 	p.Interval, p.State = interval(p.scan.first, at), Unfinished
 	if len(attempts) == 0 || p.scan.waitsInQueue() {
 		return
@@ -71,7 +71,7 @@ func (p *painter) findBounds(attempts []attempt, lastEvent, at event.Time) {
 		p.End, p.State = final.ended, Completed
 	case final.ended != 0:
 		p.End, p.State = final.ended, Interrupted
-	case p.options.SilentAfter > 0 && at.Sub(max(lastEvent, final.last)) > p.options.SilentAfter:
+	case p.options.SilentAfter > 0 && at.Sub(p.LastEvent) > p.options.SilentAfter:
 		final.ended, final.failed = final.last, final.last
 		p.End, p.State = final.last, Silent
 	}
@@ -237,10 +237,10 @@ func (p *painter) describeAttempts() {
 			a.Source = Source{shown.File, int(shown.Line)}
 		}
 		if plan.resume != event.NoStep {
-			a.FirstStep = &plan.resume
+			a.FirstStep = new(plan.resume)
 		}
 		if plan.stepped() {
-			a.LastStep = &plan.lastStep.Step
+			a.LastStep, p.LastStep = new(plan.lastStep.Step), plan.lastStep.Time
 		}
 		a.Accelerators = cmp.Or(p.options.Accelerators, a.Accelerators)
 		p.Attempts = append(p.Attempts, a)

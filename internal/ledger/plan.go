@@ -35,6 +35,9 @@ type plan struct {
 	began, keptUntil, doneAt, abandonedAt event.Time
 	startup                               time.Duration
 	finalStall                            event.Interval
+	// steadyFrom is where its records begin in Ledger.steadyTimes, which leaves out pausedRecords.
+	steadyFrom    int
+	pausedRecords []int
 }
 
 func (p *plan) usualAt(record int) usual {

@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"cmp"
 	"flag"
 	"math"
 	"math/rand/v2"
@@ -126,6 +127,46 @@ func instant(t *rapid.T, l *ledger.Ledger) event.Time {
 	return l.Start + event.Time(rapid.Int64Range(0, l.Length().Microseconds()).Draw(t, "offset"))*1000
 }
 
+func TestAWindowsDeviationIsThatOfItsRecords(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		l := compute(t, anyJob(t), 0)
+		if l == nil {
+			return
+		}
+		totals, largest := l.Totals(ledger.View{From: instant(t, l), To: instant(t, l)}), time.Duration(-1)
+		for r := range l.Records() {
+			if r.Steady && slices.ContainsFunc(totals.Counted, func(i event.Interval) bool { return r.Start >= i.Start && r.Start < i.End }) {
+				largest = max(largest, (r.PerStep - l.IdealStepTime()).Abs())
+			}
+		}
+		if got := *cmp.Or(totals.MaxDeviation, new(time.Duration(-1))); got != largest {
+			t.Fatalf("got %v, want %v", got, largest)
+		}
+	})
+}
+
+func TestRevisionsInAnyOrderLeaveTheLast(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var told, standing []event.Event
+		for _, e := range event.Normalize(anyJob(t)) {
+			turns := rapid.IntRange(1, 4).Draw(t, "turns")
+			if turns%2 == 1 {
+				standing = append(standing, e)
+			}
+			for turn := range turns {
+				e.Revision, e.Retracted = uint8(turn/2), turn%2 == 1
+				told = append(told, e)
+			}
+		}
+		book := ledger.NewBook(options)
+		for part := range slices.Chunk(shuffled(told, 1), len(told)/8+1) {
+			book.Add(slices.Clone(part))
+			book.At(0)
+		}
+		requireSame(t, book.At(0), compute(t, standing, 0))
+	})
+}
+
 func TestAdjacentWindowsAddUp(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		l := compute(t, anyJob(t), 0)
@@ -206,20 +247,3 @@ func TestAsynchronousDispatchIsTheSameStepByStep(t *testing.T) {
 }
 
 // BenchmarkOneMoreStep is the cost of a job's figures after a new step, with a million before it.
-func BenchmarkOneMoreStep(b *testing.B) {
-	detail, jitter := &event.Detail{}, rand.New(rand.NewPCG(1, 1))
-	now, step := epoch, int64(0)
-	next := func() event.Event {
-		now, step = now.Add(time.Second+time.Duration(jitter.IntN(100_000))*time.Microsecond), step+1
-		return event.Event{Time: now, Step: step, Detail: detail, Kind: event.StepStart}
-	}
-	book := ledger.NewBook(options)
-	for range 1_000_000 {
-		book.Add([]event.Event{next()})
-	}
-	book.At(0)
-	for b.Loop() {
-		book.Add([]event.Event{next()})
-		book.At(0).Totals(ledger.View{})
-	}
-}

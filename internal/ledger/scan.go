@@ -22,7 +22,8 @@ type scan struct {
 
 type scanState struct {
 	taken int
-	first event.Time
+	// first and latest bound the events taken.
+	first, latest event.Time
 	// current has a zero start until the first attempt begins.
 	current attempt
 	// again is set-up work since the current attempt's latest step. It turns out
@@ -79,11 +80,18 @@ func (s *scan) reserve(events []event.Event) {
 			loads++
 		}
 	}
-	s.records, s.loads = slices.Grow(s.records, steps), slices.Grow(s.loads, loads)
+	s.records, s.loads = withRoom(s.records, steps), withRoom(s.loads, loads)
+}
+
+// withRoom grows a list by less than append would, since a server holds thousands that are long.
+func withRoom[T any](list []T, more int) []T {
+	if len(list)+more <= cap(list) {
+		return list
+	}
+	return append(make([]T, 0, len(list)+more+len(list)/16), list...)
 }
 
 func (s *scan) take(e *event.Event) {
-	s.taken++
 	if e.Time == 0 {
 		s.checkpoints = append(s.checkpoints, *e)
 		return
@@ -91,6 +99,7 @@ func (s *scan) take(e *event.Event) {
 	if s.first == 0 {
 		s.first = e.Time
 	}
+	s.latest = max(s.latest, e.End())
 	// Slice counts and the scheduler's queue say nothing of whether an attempt is alive.
 	switch {
 	case e.Kind == event.SliceCount:
@@ -153,7 +162,7 @@ func (s *scan) apply(e *event.Event) bool {
 		s.current.saved = max(s.current.saved, e.Step)
 		s.current.blame(e, e.Cause)
 		s.checkpoint(e, event.Saving)
-	case event.SliceCount:
+	case event.SliceCount, event.Label:
 	}
 	return true
 }

@@ -2,7 +2,10 @@ package ledger
 
 import (
 	"iter"
+	"maps"
+	"slices"
 	"sort"
+	"sync"
 	"time"
 
 	"chiphours/internal/event"
@@ -62,16 +65,66 @@ func (l *Ledger) plansWithin(bounds event.Interval) iter.Seq[*plan] {
 	}
 }
 
-// eachStepTime passes on the net time per step of the steady records that start within bounds.
-func (l *Ledger) eachStepTime(bounds event.Interval, use func(time.Duration)) {
-	for plan := range l.plansWithin(bounds) {
-		to := min(plan.recordAt(bounds.End-1)+1, plan.finished())
-		for k := max(plan.recordAt(bounds.Start-1)+1, l.unsteady); k < to; k++ {
-			if !plan.hasPause(k) {
-				use(plan.perStep(k))
-			}
+// stepTimes returns the net time per step of the steady records that start within bounds. It must not be changed.
+func (l *Ledger) stepTimes(bounds event.Interval) []time.Duration {
+	if l.steadyTimes == nil {
+		l.gatherStepTimes()
+	}
+	from, to := l.steadyBefore(bounds.Start), l.steadyBefore(bounds.End)
+	return l.steadyTimes[from:max(from, to)]
+}
+
+var spareTimes = sync.Pool{New: func() any { return new([]time.Duration) }}
+
+// Release lets another ledger reuse the working memory of this one. It changes no answer.
+func (l *Ledger) Release() {
+	if l.steadyTimes != nil {
+		spareTimes.Put(new(l.steadyTimes))
+		l.steadyTimes = nil
+	}
+}
+
+func (l *Ledger) gatherStepTimes() {
+	count := 0
+	for i := range l.plans {
+		count += l.plans[i].finished()
+	}
+	times := withRoom((*spareTimes.Get().(*[]time.Duration))[:0], count)
+	for i := range l.plans {
+		plan := &l.plans[i]
+		plan.steadyFrom, plan.pausedRecords = len(times), slices.Sorted(maps.Keys(plan.paused))
+		plan.pausedRecords = slices.DeleteFunc(plan.pausedRecords, func(k int) bool { return k < l.unsteady || k >= plan.finished() })
+		from := l.unsteady
+		for _, to := range append(plan.pausedRecords, plan.finished()) {
+			times, from = plan.appendStepTimes(times, from, to), to+1
 		}
 	}
+	l.steadyTimes = times
+}
+
+// appendStepTimes is perStep for a run of records, with the usual case kept out of a call.
+func (p *pace) appendStepTimes(times []time.Duration, from, to int) []time.Duration {
+	records := p.records
+	for k := from; k < to; k++ {
+		if records[k+1].step-records[k].step == 1 {
+			times = append(times, records[k].net)
+		} else {
+			times = append(times, p.perStep(k))
+		}
+	}
+	return times
+}
+
+// steadyBefore counts the steady records that start before a time.
+func (l *Ledger) steadyBefore(t event.Time) int {
+	i := sort.Search(len(l.plans), func(i int) bool { return l.plans[i].start >= t }) - 1
+	if i < 0 {
+		return 0
+	}
+	plan := &l.plans[i]
+	before := min(plan.recordAt(t-1)+1, plan.finished())
+	paused, _ := slices.BinarySearch(plan.pausedRecords, before)
+	return plan.steadyFrom + max(before-l.unsteady, 0) - paused
 }
 
 // IdealStepTime is the configured one, or the mean of the job's step times
@@ -80,23 +133,18 @@ func (l *Ledger) IdealStepTime() time.Duration {
 	if l.ideal != 0 {
 		return l.ideal
 	}
-	count := 0
-	for i := range l.plans {
-		count += l.plans[i].finished()
-	}
-	times := make([]time.Duration, 0, count)
-	l.eachStepTime(l.Interval, func(d time.Duration) { times = append(times, d) })
+	times := l.stepTimes(l.Interval)
 	if len(times) == 0 {
 		return 0
 	}
-	median, mad := stats.MAD(times)
-	limit := median + min(scale(mad, 3, 1), longest)
+	median := stats.MedianDistance(times, 0)
+	limit := median + min(scale(stats.MedianDistance(times, median), 3, 1), longest)
 	var sum, n time.Duration
-	l.eachStepTime(l.Interval, func(d time.Duration) {
+	for _, d := range times {
 		if d <= limit {
 			sum, n = sum+d, n+1
 		}
-	})
+	}
 	l.ideal = sum / n
 	return l.ideal
 }

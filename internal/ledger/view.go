@@ -159,10 +159,12 @@ func (l *Ledger) addStepFigures(t *Totals) {
 	var largest time.Duration
 	var sum, count float64
 	for _, bounds := range t.Counted {
-		l.eachStepTime(bounds, func(d time.Duration) {
-			deviation := (d - ideal).Abs()
-			largest, sum, count = max(largest, deviation), sum+float64(deviation), count+1
-		})
+		times := l.stepTimes(bounds)
+		for _, d := range times {
+			deviation := max(d-ideal, ideal-d)
+			largest, sum = max(largest, deviation), sum+float64(deviation)
+		}
+		count += float64(len(times))
 		steps, highest := l.keptSteps(bounds)
 		t.ProductiveSteps += steps
 		if steps > 0 && (t.MaxProductiveStep == nil || highest > *t.MaxProductiveStep) {

@@ -38,16 +38,30 @@ const (
 	maxPageDisruptions = 100
 )
 
-type page struct {
-	Title    string
-	Fleet    *fleet
-	Sections []section
-	Warnings []string
-
+// frame is what every page has around it.
+type frame struct {
+	Title string
+	// Live marks a page of the server's.
+	Live   bool
 	Style  template.CSS
 	Script template.JS
 	// Policy lets the page run its own script and load nothing.
 	Policy string
+}
+
+func newFrame(title, script string) frame {
+	digest := sha256.Sum256([]byte(script))
+	return frame{
+		Title: title, Style: template.CSS(pageFile("style.css")), Script: template.JS(script),
+		Policy: fmt.Sprintf("default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-%s'", base64.StdEncoding.EncodeToString(digest[:])),
+	}
+}
+
+type page struct {
+	frame
+	Fleet    *jobGroup
+	Sections []section
+	Warnings []string
 }
 
 type section struct {
@@ -59,20 +73,23 @@ type section struct {
 
 // HTML writes one page that needs no network.
 func HTML(w io.Writer, r *report.Report, options Options) error {
-	script := pageFile("charts.js")
-	digest := sha256.Sum256([]byte(script))
-	p := page{
-		Title: human.Plural(len(r.Jobs), "job"), Warnings: Warnings(r),
-		Style: template.CSS(pageFile("style.css")), Script: template.JS(script),
-		Policy: fmt.Sprintf("default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-%s'", base64.StdEncoding.EncodeToString(digest[:])),
-	}
-	f := fleet{r, options}
+	return writePage(w, newFrame(human.Plural(len(r.Jobs), "job"), pageFile("charts.js")), r, options)
+}
+
+func writePage(w io.Writer, around frame, r *report.Report, options Options) error {
+	p, f := page{frame: around, Warnings: Warnings(r)}, fleet{r, options}
+	detailed := r.Jobs[:min(len(r.Jobs), maxPageJobs)]
 	if len(r.Jobs) == 1 {
 		p.Title = r.Jobs[0].Job
 	} else {
-		p.Fleet = &f
+		p.Fleet = &jobGroup{Headlines: f.Headlines(), Grid: f.Grid()}
+		for i := range detailed {
+			p.Fleet.Links = append(p.Fleet.Links, fmt.Sprintf("#job-%d", i))
+		}
+		if len(detailed) < len(r.Jobs) {
+			p.Fleet.Grid.Note = fmt.Sprintf("The %d that lost most follow in detail.", len(detailed))
+		}
 	}
-	detailed := r.Jobs[:min(len(r.Jobs), maxPageJobs)]
 	for i, j := range detailed {
 		s := section{summary: f.summary(j), Index: i}
 		s.Disruptions = s.DisruptionGrid(maxPageDisruptions)

@@ -80,8 +80,12 @@ func (s summary) Outcome() string {
 	switch {
 	case s.State == ledger.Unfinished && s.Cause != nil:
 		return "no end recorded, last sign: " + causeWords(*s.Cause)
+	case s.State == ledger.Unfinished && s.Ledger != nil && s.Ledger.End.Sub(s.Ledger.LastEvent) > quietAfter:
+		return "no end recorded, silent for " + human.Duration(s.Ledger.End.Sub(s.Ledger.LastEvent))
 	case s.State == ledger.Unfinished:
 		return "no end recorded"
+	case s.State == ledger.Silent:
+		return "silent since " + s.clock(s.LastEventAt)
 	case s.Cause != nil:
 		return "interrupted: " + causeWords(*s.Cause)
 	default:
@@ -102,6 +106,9 @@ func (s summary) Facts() []string {
 	facts = append(facts, human.Plural(s.Disruptions, "disruption"))
 	if s.Accelerators != nil {
 		facts = append(facts, human.Plural(*s.Accelerators, "accelerator"))
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.Labels)) {
+		facts = append(facts, key+"="+s.Labels[key])
 	}
 	return facts
 }
@@ -224,9 +231,13 @@ func (s summary) DisruptionGrid(limit int) grid {
 		if d.ResumedStep != nil {
 			resumed = human.Count(*d.ResumedStep)
 		}
+		source := ""
+		if d.File != "" {
+			source = names[d.File] + ":" + strconv.Itoa(d.Line)
+		}
 		g.Rows = append(g.Rows, []string{
 			s.clock(d.At), last, resumed, redone(d.StepsRedone, d.StepsRedoneIsLowerBound), human.Seconds(d.LostSeconds),
-			causeWords(*cmp.Or(d.Cause, new("not shown"))), names[d.File] + ":" + strconv.Itoa(d.Line),
+			causeWords(*cmp.Or(d.Cause, new("not shown"))), source,
 		})
 	}
 	return g

@@ -36,6 +36,7 @@ func NewJob(subject Subject, options Options) *Job {
 	l := subject.Ledger
 	t := l.Totals(options.View)
 	j := &Job{
+		Labels: l.Labels, LastEventAt: l.LastEvent.UTC(),
 		Job: subject.Name, Start: t.Start.UTC(), End: t.End.UTC(), Finished: l.State != ledger.Unfinished, State: l.State,
 		TotalSeconds: seconds(t.Total), ExcludedSeconds: seconds(t.Excluded),
 		CustomSeconds: map[string]float64{}, AsyncDataLoadingSeconds: seconds(t.OverlappedLoading),

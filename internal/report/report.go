@@ -37,13 +37,15 @@ type Fleet struct {
 
 // Job is one job's ledger, or a window of it.
 type Job struct {
-	Job      string       `json:"job"`
-	Start    time.Time    `json:"start"`
-	End      time.Time    `json:"end"`
-	Finished bool         `json:"finished"`
-	State    ledger.State `json:"state"`
+	Job      string            `json:"job"`
+	Labels   map[string]string `json:"labels"`
+	Start    time.Time         `json:"start"`
+	End      time.Time         `json:"end"`
+	Finished bool              `json:"finished"`
+	State    ledger.State      `json:"state"`
 	// Cause is why the last attempt ended.
-	Cause *string `json:"cause"`
+	Cause       *string   `json:"cause"`
+	LastEventAt time.Time `json:"last_event_at"`
 
 	TotalSeconds             float64            `json:"total_seconds"`
 	ExcludedSeconds          float64            `json:"excluded_seconds"`

@@ -2,6 +2,7 @@
 package stats
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 )
@@ -26,9 +27,51 @@ func Median[T ~int64](values []T) T {
 func MAD[T ~int64](values []T) (median, mad T) {
 	median = Median(values)
 	for i, v := range values {
-		values[i] = max(v-median, median-v)
+		values[i] = distance(v, median)
 	}
 	return median, Median(values)
+}
+
+func distance[T ~int64](a, b T) T { return max(a-b, b-a) }
+
+// MedianDistance returns the median of the values' distances from a point, and
+// leaves them as they are. A sample tells it which few to look at closely, so it
+// takes one pass; the result is exact whatever the sample.
+func MedianDistance[T ~int64](values []T, from T) T {
+	n := len(values)
+	root := int(math.Sqrt(float64(n)))
+	if root >= 32 {
+		sample := make([]T, 4*root)
+		for i := range sample {
+			sample[i] = distance(values[rand.IntN(n)], from)
+		}
+		// The median's rank in the sample is within three standard deviations of its middle.
+		margin := 3 * int(math.Sqrt(float64(root)))
+		low, high := Nth(sample, 2*root-margin), Nth(sample, 2*root+margin)
+		if below, near := between(values, from, low, high); below <= (n-1)/2 && n/2 < below+len(near) {
+			lower, upper := Nth(near, (n-1)/2-below), Nth(near, n/2-below)
+			return lower + (upper-lower)/2
+		}
+	}
+	_, all := between(values, from, 0, math.MaxInt64)
+	return Median(all)
+}
+
+// between counts the distances under low, and returns those from low to high. Its inner loop has no branch.
+func between[T ~int64](values []T, from, low, high T) (below int, near []T) {
+	const chunk = 1024
+	var found [chunk]T
+	for ; len(values) > 0; values = values[min(len(values), chunk):] {
+		var count, under uint64
+		for _, v := range values[:min(len(values), chunk)] {
+			d := distance(v, from)
+			found[count%chunk] = d
+			under += uint64(d-low) >> 63
+			count += 1 - uint64((d-low)|(high-d))>>63
+		}
+		below, near = below+int(under), append(near, found[:count]...)
+	}
+	return below, near
 }
 
 // Nth returns the value that sorting would put at index n. It reorders values

@@ -27,3 +27,18 @@ func TestMAD(t *testing.T) {
 		t.Errorf("got %d and %d, want 2 and 1", median, mad)
 	}
 }
+
+func TestMedianDistanceIsExact(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for round := range 600 {
+		values, from := make([]int64, 10*round), random.Int64N(100)
+		distances := make([]int64, len(values))
+		for i := range values {
+			values[i] = random.Int64N(2 << (round % 30))
+			distances[i] = max(values[i]-from, from-values[i])
+		}
+		if got, want := stats.MedianDistance(values, from), stats.Median(distances); got != want {
+			t.Fatalf("%d values: got %d, want %d", len(values), got, want)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package wrap
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -47,6 +48,12 @@ func describeJob(args []string, name string, getenv func(string) string) job {
 		j.timeLimit = time.Unix(int64(end), 0)
 	}
 	return j
+}
+
+// Log returns the file that Run will append to, and whether this is the first of the tasks that may share it.
+func Log(args []string, options Options) (path string, firstTask bool) {
+	j := describeJob(args, options.Job, os.Getenv)
+	return j.logPath(options.Log), j.prefix == "" || j.prefix == "0: "
 }
 
 var unsafeInFileName = regexp.MustCompile(`^\.|[^\pL\pN._-]`)

@@ -1,10 +1,8 @@
 package jsonlog
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -13,6 +11,7 @@ import (
 	json "github.com/goccy/go-json"
 
 	"chiphours/internal/event"
+	"chiphours/internal/format"
 )
 
 // Version is the version of the event format that is written, and the newest that is read.
@@ -21,31 +20,35 @@ const Version = 1
 const (
 	nativeFormat = "chiphours-events"
 	// wholePhase is a phase's start and end in one line.
-	wholePhase = "phase"
+	wholePhase   = "phase"
+	maxPathBytes = 4096
 )
 
 // nativeEvent is one line of the format that docs/event-format.md describes.
 type nativeEvent struct {
-	Version      float64         `json:"chiphours"`
-	Job          string          `json:"job"`
-	Type         string          `json:"type"`
-	Time         json.RawMessage `json:"time"`
-	Step         float64         `json:"step"`
-	Phase        string          `json:"phase"`
-	Name         string          `json:"name"`
-	Seconds      float64         `json:"seconds"`
-	Estimate     bool            `json:"estimate"`
-	Async        bool            `json:"async"`
-	Tier         string          `json:"tier"`
-	Cause        string          `json:"cause"`
-	Origin       string          `json:"origin"`
-	Rank         float64         `json:"rank"`
-	Accelerators float64         `json:"accelerators"`
-	Active       float64         `json:"active_slices"`
-	Available    float64         `json:"available_slices"`
-	Total        float64         `json:"total_slices"`
-	File         string          `json:"file"`
-	Line         float64         `json:"line"`
+	Version      float64           `json:"chiphours"`
+	Job          string            `json:"job"`
+	Type         string            `json:"type"`
+	Time         json.RawMessage   `json:"time"`
+	Step         float64           `json:"step"`
+	Phase        string            `json:"phase"`
+	Name         string            `json:"name"`
+	Seconds      float64           `json:"seconds"`
+	Estimate     bool              `json:"estimate"`
+	Async        bool              `json:"async"`
+	Tier         string            `json:"tier"`
+	Cause        string            `json:"cause"`
+	Origin       string            `json:"origin"`
+	Rank         float64           `json:"rank"`
+	Accelerators float64           `json:"accelerators"`
+	Active       float64           `json:"active_slices"`
+	Available    float64           `json:"available_slices"`
+	Total        float64           `json:"total_slices"`
+	Labels       map[string]string `json:"labels"`
+	Revision     float64           `json:"revision"`
+	Retract      bool              `json:"retract"`
+	File         string            `json:"file"`
+	Line         float64           `json:"line"`
 }
 
 var blankNative = nativeEvent{
@@ -68,6 +71,9 @@ func (d *decoder) addNative(decodeErr error) error {
 	if err != nil {
 		return err
 	}
+	if err := d.addLabels(e.Time); err != nil || e.Kind == event.Label {
+		return err
+	}
 	if n.Type != wholePhase {
 		return d.add(n.Job, nativeFormat, e, detail)
 	}
@@ -80,8 +86,26 @@ func (d *decoder) addNative(decodeErr error) error {
 	return firstError(d.add(n.Job, nativeFormat, e, detail), d.add(n.Job, nativeFormat, end, detail))
 }
 
+// addLabels makes an event of each label, which any line may carry.
+func (d *decoder) addLabels(at event.Time) error {
+	labels := d.native.Labels
+	if err := format.CheckLabels(labels); err != nil {
+		return err
+	}
+	for key, value := range labels {
+		e := event.Event{Time: at, Step: event.NoStep, Kind: event.Label}
+		if err := d.add(d.native.Job, nativeFormat, e, event.Detail{Name: strings.Clone(key), Value: strings.Clone(value)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (n *nativeEvent) event() (e event.Event, err error) {
 	e.Kind, e.Line = event.PhaseStart, uint32(min(max(n.Line, 0), math.MaxUint32))
+	if e.Revision, e.Retracted = uint8(n.Revision), n.Retract; float64(e.Revision) != n.Revision {
+		return e, errors.New("revision is not a whole number from 0 to 255")
+	}
 	if n.Type == "" {
 		return e, errors.New("an event has no type")
 	} else if n.Type != wholePhase {
@@ -127,6 +151,9 @@ func parseTime(raw []byte) (event.Time, error) {
 
 // detail reads the fields that apply to e, and ignores the others.
 func (n *nativeEvent) detail(e event.Event) (d event.Detail, err error) {
+	if len(n.File) > maxPathBytes {
+		return d, errors.New("file is longer than 4096 bytes")
+	}
 	var errs [4]error
 	d.File, d.Ranked = strings.Clone(n.File), present(n.Rank)
 	d.Rank, errs[0] = count(n.Rank)
@@ -154,71 +181,4 @@ func (n *nativeEvent) detail(e event.Event) (d event.Detail, err error) {
 		}
 	}
 	return d, firstError(err, errs[0], errs[1], errs[2], errs[3])
-}
-
-// writtenEvent is nativeEvent with absent fields left out.
-type writtenEvent struct {
-	Version      int         `json:"chiphours"`
-	Job          string      `json:"job"`
-	Time         json.Number `json:"time,omitempty"`
-	Type         string      `json:"type"`
-	Step         *int64      `json:"step,omitempty"`
-	Phase        string      `json:"phase,omitempty"`
-	Name         string      `json:"name,omitempty"`
-	Seconds      *float64    `json:"seconds,omitempty"`
-	Estimate     bool        `json:"estimate,omitempty"`
-	Async        bool        `json:"async,omitempty"`
-	Tier         string      `json:"tier,omitempty"`
-	Cause        string      `json:"cause,omitempty"`
-	Origin       string      `json:"origin,omitempty"`
-	Rank         *int32      `json:"rank,omitempty"`
-	Accelerators int32       `json:"accelerators,omitempty"`
-	Active       *int32      `json:"active_slices,omitempty"`
-	Available    *int32      `json:"available_slices,omitempty"`
-	Total        *int32      `json:"total_slices,omitempty"`
-	File         string      `json:"file,omitempty"`
-	Line         uint32      `json:"line,omitempty"`
-}
-
-// Write writes a job's events in the chiphours event format.
-func Write(w io.Writer, job string, events []event.Event) error {
-	out := bufio.NewWriter(w)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	for i := range events {
-		if err := encoder.Encode(written(job, &events[i])); err != nil {
-			return err
-		}
-	}
-	return out.Flush()
-}
-
-func written(job string, e *event.Event) *writtenEvent {
-	w := &writtenEvent{
-		Version: Version, Job: job, Type: e.Kind.String(), Phase: e.Phase.String(), Name: e.Name,
-		Estimate: e.Timing == event.Estimated, Cause: e.Cause.String(), Accelerators: e.Accelerators,
-		Async: e.Async, File: e.File, Line: e.Line,
-	}
-	if e.Time != 0 {
-		w.Time = json.Number(strconv.FormatFloat(e.Time.Seconds(), 'f', -1, 64))
-	}
-	if e.Step != event.NoStep {
-		w.Step = &e.Step
-	}
-	if e.Timing == event.Measured {
-		w.Seconds = new(float64(e.Duration.Microseconds()) / 1e6)
-	}
-	if e.Kind == event.Save || e.Kind == event.Restore {
-		w.Tier = e.Tier.String()
-	}
-	if e.Origin != event.Program {
-		w.Origin = e.Origin.String()
-	}
-	if e.Ranked {
-		w.Rank = &e.Rank
-	}
-	if e.Kind == event.SliceCount {
-		w.Active, w.Available, w.Total = &e.Slices.Active, &e.Slices.Available, &e.Slices.Total
-	}
-	return w
 }

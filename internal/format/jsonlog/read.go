@@ -6,6 +6,7 @@ package jsonlog
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -62,6 +63,27 @@ func Read(text format.Text) (format.Result, error) {
 		d.result.Warn("%s: passed over %d Cloud Logging entries that are neither the recorder's nor Orbax's", file, d.foreign)
 	}
 	return d.result, records.Err()
+}
+
+// ReadBatch reads JSON Lines that have no file. It takes all or nothing, and
+// its error names the first line that cannot be read.
+func ReadBatch(lines []byte) ([]*format.Stream, error) {
+	d, number := decoder{streams: map[string]*format.Stream{}}, 0
+	for line := range bytes.Lines(bytes.TrimPrefix(lines, []byte("\ufeff"))) {
+		if number++; len(bytes.TrimSpace(line)) == 0 {
+			continue
+		} else if len(line) > format.MaxLineBytes {
+			return nil, fmt.Errorf("line %d is %w", number, format.ErrLineTooLong)
+		}
+		known := len(d.result.Streams)
+		if err := d.record(line); err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		if len(d.result.Streams) > known {
+			d.stream.FirstLine = number
+		}
+	}
+	return d.result.Streams, nil
 }
 
 type decoder struct {

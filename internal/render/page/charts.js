@@ -39,6 +39,7 @@ function animate(card) {
   function show(start, seconds) {
     length = Math.min(Math.max(seconds, data.length / MAX_ZOOM), data.length);
     from = Math.min(Math.max(start, 0), data.length - length);
+    plots.classList.toggle("zoomed", length < data.length);
     const box = `${from / data.length * BOX_WIDTH} 0 ${length / data.length * BOX_WIDTH} ${BOX_HEIGHT}`;
     for (const svg of plots.querySelectorAll("svg")) svg.setAttribute("viewBox", box);
     drawAxis();

@@ -1,0 +1,172 @@
+// Command serve measures a chiphours server on simulated jobs, and prints a table
+// for docs/performance.md. It shares the machine with the server.
+//
+// Usage: serve CHIPHOURS_BINARY WORK_FOLDER
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"log"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+type server struct {
+	*exec.Cmd
+	url, folder string
+}
+
+func start() *server {
+	folder := filepath.Join(os.Args[2], "store")
+	check(os.RemoveAll(folder))
+	s := &server{Cmd: exec.Command(os.Args[1], "serve", "--listen", "127.0.0.1:0", "--data", folder), folder: folder}
+	output := bufio.NewReader(must(s.StderrPipe()))
+	check(s.Start())
+	_, s.url, _ = strings.Cut(strings.TrimSpace(must(output.ReadString('\n'))), "url=")
+	return s
+}
+
+// stop returns the server's peak memory and the size of its store, in bytes.
+func (s *server) stop() (memory, disk float64) {
+	// The usage that Wait gives would start from this program's own size.
+	status := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Process.Pid))))
+	must(fmt.Sscanf(status[strings.Index(status, "VmHWM"):], "VmHWM: %f", &memory))
+	check(s.Process.Signal(syscall.SIGTERM))
+	check(s.Wait())
+	for _, entry := range must(os.ReadDir(s.folder)) {
+		disk += float64(must(entry.Info()).Size())
+	}
+	return memory * 1024, disk
+}
+
+var client = http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1000}}
+
+func (s *server) call(method, path string, body []byte) (answer []byte, took time.Duration) {
+	began := time.Now()
+	response := must(client.Do(must(http.NewRequest(method, s.url+path, bytes.NewReader(body)))))
+	answer = must(io.ReadAll(response.Body))
+	if check(response.Body.Close()); response.StatusCode != http.StatusOK {
+		log.Fatalf("%s: %s", path, answer)
+	}
+	return answer, time.Since(began)
+}
+
+// job makes steps of 1.9 to 2.1 s, timed to the microsecond.
+type job struct {
+	name   string
+	step   int
+	time   float64
+	jitter *rand.Rand
+}
+
+// newJobs start so that they get to the given step just before now.
+func newJobs(count, steps int) (jobs []*job) {
+	for i := range count {
+		jobs = append(jobs, &job{name: fmt.Sprint("job-", i), time: float64(time.Now().Unix()) - 2*float64(steps) - 600, jitter: rand.New(rand.NewPCG(1, uint64(i)))})
+	}
+	return jobs
+}
+
+func (j *job) batch(size int) (lines []byte) {
+	for range size {
+		lines = fmt.Appendf(lines, `{"chiphours":1,"job":%q,"time":%.6f,"type":"step_start","step":%d}`+"\n", j.name, j.time, j.step)
+		j.step, j.time = j.step+1, j.time+1.9+0.2*j.jitter.Float64()
+	}
+	return lines
+}
+
+// ingest has every job send its batches one after another, and returns the events acknowledged each second.
+func (s *server) ingest(jobs []*job, steps, size int) float64 {
+	batches := make([][][]byte, len(jobs))
+	for i, j := range jobs {
+		for range steps / size {
+			batches[i] = append(batches[i], j.batch(size))
+		}
+	}
+	var sending sync.WaitGroup
+	began := time.Now()
+	for _, own := range batches {
+		sending.Go(func() {
+			for _, batch := range own {
+				s.call(http.MethodPost, "/api/v1/events", batch)
+			}
+		})
+	}
+	sending.Wait()
+	return float64(len(jobs)*steps) / time.Since(began).Seconds()
+}
+
+func median(repeats int, measure func() time.Duration) time.Duration {
+	var times []time.Duration
+	for range repeats {
+		times = append(times, measure())
+	}
+	slices.Sort(times)
+	return times[repeats/2].Round(time.Millisecond)
+}
+
+func row(what, format string, args ...any) {
+	fmt.Printf("| %s | %s |\n", what, fmt.Sprintf(format, args...))
+}
+
+func main() {
+	fmt.Println("| Server | Measured |\n|---|---|")
+	for _, load := range []struct{ jobs, steps, size int }{{8, 500_000, 500}, {1000, 2000, 10}} {
+		s := start()
+		rate := s.ingest(newJobs(load.jobs, load.steps), load.steps, load.size)
+		_, disk := s.stop()
+		row(fmt.Sprintf("%d jobs, batches of %d", load.jobs, load.size), "%.0f events/s, %.1f bytes on disk for each", rate, disk/float64(load.jobs*load.steps))
+	}
+
+	s, long := start(), newJobs(1, 1_000_000)
+	s.ingest(long, 1_000_000, 5000)
+	_, cold := s.call(http.MethodGet, "/api/v1/jobs/job-0", nil)
+	warm := median(21, func() time.Duration {
+		s.ingest(long, 1, 1)
+		answer, took := s.call(http.MethodGet, "/api/v1/jobs/job-0", nil)
+		if !bytes.Contains(answer, fmt.Appendf(nil, `"last_step":%d,`, long[0].step-1)) {
+			log.Fatal("the answer lacks the new step")
+		}
+		return took
+	})
+	s.stop()
+	row("A job of 1M steps, after a new step", "%s (%s when first loaded)", warm, cold.Round(time.Millisecond))
+
+	s, fleet := start(), newJobs(1000, 10_000)
+	for some := range slices.Chunk(fleet, 50) {
+		s.ingest(some, 10_000, 500)
+	}
+	_, cold = s.call(http.MethodGet, "/metrics", nil)
+	warm = median(9, func() time.Duration {
+		s.ingest(fleet, 5, 5)
+		answer, took := s.call(http.MethodGet, "/metrics", nil)
+		if bytes.Count(answer, []byte(`state="unfinished"`)) != len(fleet) {
+			log.Fatal("the scrape lacks some jobs")
+		}
+		return took
+	})
+	memory, _ := s.stop()
+	row("/metrics of 1,000 live jobs of 10,000 steps, each with new steps", "%s (%s when first loaded), at a peak of %.0f MiB", warm, cold.Round(time.Millisecond), memory/(1<<20))
+}

@@ -1,0 +1,35 @@
+//go:build integration
+
+package cli_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"chiphours/internal/testenv"
+)
+
+func TestIntegrationNoAcknowledgedEventIsLostToAFailover(t *testing.T) {
+	primary := testenv.StartPostgres(t)
+	standby := primary.StartStandby()
+	// The server must wait for the standby even where the database's default is not to.
+	primary.SQL("ALTER DATABASE postgres SET synchronous_commit = local")
+	both := strings.Replace(primary.URL(), primary.Address, standby.Address+","+primary.Address, 1)
+	servers := []*liveServer{newServer(t, "--store", both).start(), newServer(t, "--store", both).start()}
+	load := startSenders(servers...)
+	load.waitFor(t, 400)
+	for _, server := range servers {
+		server.get("/metrics") // so that each has ledgers in memory from before
+	}
+
+	primary.Crash()
+	for _, server := range servers {
+		if status := server.post(batchOf(9, 0)); status != http.StatusServiceUnavailable {
+			t.Errorf("with no primary, the status is %d", status)
+		}
+	}
+	standby.SQL("SELECT pg_promote()")
+	load.waitFor(t, 400)
+	load.stopAndCheck(t, servers...)
+}

@@ -1,0 +1,141 @@
+//go:build integration
+
+package cli_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"chiphours/internal/testenv"
+)
+
+// liveJob has begun 1,000 s ago, has restarted once, and has something for every panel.
+func liveJob(name, team string, accelerators int) (log string) {
+	start := time.Now().Unix() - 1000
+	add := func(at int64, fields string, args ...any) {
+		log += fmt.Sprintf(`{"chiphours": 1, "job": %q, "time": %d, %s}`+"\n", name, start+at, fmt.Sprintf(fields, args...))
+	}
+	add(0, `"type": "labels", "labels": {"team": %q, "accelerator_type": "h100"}`, team)
+	add(0, `"type": "slices", "active_slices": 3, "available_slices": 4, "total_slices": 4`)
+	add(0, `"type": "job_start", "accelerators": %d`, accelerators)
+	add(205, `"type": "checkpoint_save", "step": 20, "seconds": 2`)
+	add(305, `"type": "phase", "phase": "custom", "name": "eval", "seconds": 2`)
+	add(590, `"type": "job_start", "accelerators": %d`, accelerators)
+	add(595, `"type": "checkpoint_restore", "step": 20, "seconds": 5`)
+	for step := range int64(40) {
+		add(10*step, `"type": "step_start", "step": %d`, step)
+		add(600+10*step, `"type": "step_start", "step": %d`, 21+step)
+	}
+	return log
+}
+
+// prometheus scrapes its targets each second.
+type prometheus struct {
+	*testing.T
+	url string
+}
+
+func startPrometheus(t *testing.T, targets ...string) prometheus {
+	address := testenv.FreeAddress(t)
+	config := fmt.Sprintf("{global: {scrape_interval: 1s}, scrape_configs: [{job_name: chiphours, static_configs: [{targets: ['%s']}]}]}", strings.Join(targets, "', '"))
+	testenv.Start(t, exec.Command("prometheus", "--config.file="+file(t, config), "--storage.tsdb.path="+t.TempDir(), "--web.listen-address="+address))
+	p := prometheus{t, "http://" + address}
+	testenv.Eventually(t, "Prometheus has scraped every target thrice", func() bool { return len(p.query("sum_over_time(up[1m]) >= 3")) == len(targets) })
+	return p
+}
+
+func (p prometheus) query(expression string) (values []float64) {
+	p.Helper()
+	status, text := call(p.Context(), http.MethodGet, p.url+"/api/v1/query?query="+url.QueryEscape(expression), "")
+	if status == 0 || status == http.StatusServiceUnavailable {
+		return nil
+	}
+	var answer struct {
+		Error string
+		Data  struct{ Result []struct{ Value [2]any } }
+	}
+	if err := json.Unmarshal([]byte(text), &answer); err != nil || answer.Error != "" {
+		p.Fatalf("%s: %s", expression, text)
+	}
+	for _, result := range answer.Data.Result {
+		if value, _ := strconv.ParseFloat(result.Value[1].(string), 64); !math.IsNaN(value) {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// runDashboards requires data of every panel, and returns it by dashboard and title.
+func (p prometheus) runDashboards(names ...string) map[string][]float64 {
+	folder, shown := p.TempDir(), map[string][]float64{}
+	succeed(p.T, "dashboards", "-o", folder)
+	chosen := strings.NewReplacer("$job_name", "large", "$window", "1h", "$team", ".*", "$cluster", ".*", "$accelerator_type", ".*", "$__rate_interval", "1m")
+	for _, name := range names {
+		board := readJSON[struct {
+			Panels []struct {
+				Title   string
+				Targets []struct{ Expr string }
+			}
+			Templating struct {
+				List []struct{ Type, Query string }
+			}
+		}](p.T, filepath.Join(folder, name+".json"))
+		for _, panel := range board.Panels {
+			key := name + ": " + panel.Title
+			if shown[key] = p.query(chosen.Replace(panel.Targets[0].Expr)); len(shown[key]) == 0 {
+				p.Errorf("%s has no data", key)
+			}
+		}
+		for _, variable := range board.Templating.List {
+			if metric, _, _ := strings.Cut(strings.TrimPrefix(variable.Query, "label_values("), ","); variable.Type == "query" && len(p.query(metric)) == 0 {
+				p.Errorf("%s: %s offers no choice", name, variable.Query)
+			}
+		}
+	}
+	return shown
+}
+
+func promtool(t *testing.T, stdin string, args ...string) {
+	t.Helper()
+	command := exec.Command("promtool", args...)
+	command.Stdin = strings.NewReader(stdin)
+	if output, err := command.CombinedOutput(); err != nil {
+		t.Errorf("promtool %s: %v\n%s", args, err, output)
+	}
+}
+
+func TestIntegrationEveryPanelHasData(t *testing.T) {
+	data := t.TempDir()
+	first, second := newServer(t, "--data", data).start(), newServer(t, "--data", data).start()
+	first.post(liveJob("large", "research", 512) + liveJob("small", "ads", 8) + liveJob("uncounted", "ads", 0))
+	promtool(t, first.get("/metrics"), "check", "metrics")
+	shown := startPrometheus(t, first.address, second.address).runDashboards("fleet", "job", "checkpoints")
+
+	// Each job counts once, though two servers export it. It lost 190 s of steps, was down for 200 s, and paused for 14 s.
+	for panel, want := range map[string]about{
+		"fleet: Jobs": {3, 0}, "fleet: Cumulative lost accelerator-hours": {520 * 404 / 3600.0, 9}, "job: Cumulative disruptions": {1, 0},
+		"job: Goodput": {0.58, 0.03}, "checkpoints: Time for one restore": {5, 0},
+	} {
+		if got := shown[panel]; len(got) == 0 || math.Abs(got[0]-want.value) > want.within {
+			t.Errorf("%s shows %v, want %v", panel, got, want)
+		}
+	}
+}
+
+func TestIntegrationAlertsFireWhenTheyShould(t *testing.T) {
+	folder := t.TempDir()
+	succeed(t, "dashboards", "-o", folder)
+	tests := filepath.Join(folder, "tests.yaml")
+	testenv.Must(t, os.WriteFile(tests, []byte(read(t, "testdata/alerts_test.yaml")), 0o600))
+	promtool(t, "", "test", "rules", tests)
+}

@@ -1,0 +1,144 @@
+package cli_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"chiphours/internal/testenv"
+)
+
+func TestPushedLogsGiveTheLedgerOfReport(t *testing.T) {
+	t.Parallel()
+	server := newServer(t).start()
+	cases, _ := filepath.Glob("testdata/ledger/*.jsonl")
+	runs, _ := filepath.Glob("testdata/runs/*")
+	for _, path := range slices.Concat(cases, runs, []string{example}) {
+		if chiphours("", "report", path).status != 0 {
+			continue
+		}
+		t.Run(path, func(t *testing.T) {
+			succeed(t, "push", path, "--server", server.url, "--label", "team=a,b=c")
+			succeed(t, "push", path, "--server", server.url)
+			for _, want := range reportJobs(t, path) {
+				got := server.job(want)
+				got.requireSameLedger(t, want)
+				got.require(t, figures{"labels.team": "a,b=c", "goodput_percent": want["goodput_percent"]})
+				route := "/api/v1/jobs/" + want["job"].(string)
+				reportJob(t, file(t, server.get(route+"/events"))).requireSameLedger(t, want)
+				call(t.Context(), "DELETE", server.url+route, "")
+			}
+		})
+	}
+}
+
+var midInterval = regexp.MustCompile(`(iteration|step:) \d?[3-8]\b`)
+
+// A line can change what earlier ones meant, so the server must end up with the last reading alone.
+func TestPushingALogAsItGrowsGivesItsFinalLedger(t *testing.T) {
+	t.Parallel()
+	server := newServer(t).start()
+	for name, f := range frameworks {
+		t.Run(name, func(t *testing.T) {
+			path, text := file(t, ""), ""
+			whole := printer{}.appended(f, play(simulationStart, twoKills), 5001)
+			for line := range strings.Lines(whole) {
+				// Lines of one step among others add nothing to the test.
+				if text += line; !midInterval.MatchString(line) {
+					testenv.Must(t, os.WriteFile(path, []byte(text[:len(text)-3]), 0o600))
+					chiphours("", "push", path, "--job", name, "--server", server.url)
+				}
+			}
+			testenv.Must(t, os.WriteFile(path, []byte(text), 0o600))
+			succeed(t, "push", path, "--job", name, "--server", server.url)
+			want := reportJob(t, path, "--job", name)
+			server.job(want).requireSameLedger(t, want)
+		})
+	}
+}
+
+func TestPushingAgainReplacesOnlyWhatTheSameFilesSaid(t *testing.T) {
+	t.Parallel()
+	server, attempts := newServer(t).start(), play(simulationStart, twoKills)
+	push := func(args ...string) { succeed(t, append([]string{"push", "--server", server.url}, args...)...) }
+	log := func(attempts [][]moment) string { return printer{}.appended(frameworks["megatron"], attempts, 5001) }
+
+	whole := file(t, log(attempts))
+	push(whole)
+	for _, zone := range []string{"UTC", "+02:00", "UTC"} {
+		push(whole, "--job", "j", "--timezone", zone)
+	}
+	want := reportJob(t, whole, "--job", "j")
+	server.job(want).require(t, truthOfTwoKills)
+	if jobs := parseJobs(t, server.get("/api/v1/jobs")); len(jobs) != 1 || jobs[0]["end"] != want["end"] {
+		t.Errorf("the server has %v", jobs)
+	}
+
+	overwritten := file(t, "")
+	for i := range attempts {
+		testenv.Must(t, os.WriteFile(overwritten, []byte(log(attempts[i:i+1])), 0o600))
+		push(overwritten, "--job", "overwritten")
+	}
+	server.job(reportJob(t, whole, "--job", "overwritten")).require(t, truthOfTwoKills)
+
+	two := file(t, steady("a", 8, 10, 9)+steady("b", 8, 10, 9))
+	push(two)
+	push(two, "--job", "a")
+	server.job(reportJob(t, two, "--job", "b")).require(t, figures{"goodput_percent": 90})
+}
+
+func TestFollowResumesAfterAnOutageOnEitherSide(t *testing.T) {
+	t.Parallel()
+	server, logs := newServer(t), t.TempDir()
+	follow := func() *testenv.Process {
+		return testenv.Start(t, program(t, "push", logs, "--follow", "--one-job", "--job", "j", "--server", server.url))
+	}
+	attempts := play(simulationStart, twoKills)
+	write := func(i int) {
+		text := printer{}.appended(frameworks["megatron"], attempts[i:i+1], 5001+i)
+		testenv.Must(t, os.WriteFile(filepath.Join(logs, fmt.Sprintf("slurm-%d.out", 5001+i)), []byte(text), 0o600))
+	}
+	caughtUp := func() {
+		want := reportJob(t, logs, "--one-job", "--job", "j")
+		testenv.Eventually(t, "the server has caught up", func() bool { return fmt.Sprint(server.job(want)["seconds"]) == fmt.Sprint(want["seconds"]) })
+	}
+	follower := follow()
+	write(0)
+	testenv.Eventually(t, "push finds the server down", func() bool { return strings.Contains(follower.Output(), "trying again") })
+	server.start()
+	caughtUp()
+
+	follower.Stop(os.Kill)
+	write(1)
+	follower = follow()
+	caughtUp()
+
+	server.Stop(os.Kill)
+	write(2)
+	server.start()
+	if how := follower.Stop(syscall.SIGTERM); how != "exit status 0" {
+		t.Error(how)
+	}
+	server.job(reportJob(t, logs, "--one-job", "--job", "j")).require(t, truthOfTwoKills)
+}
+
+func TestPushGivesUpWithAReason(t *testing.T) {
+	requireFailure(t, 2, "--server", "push", example)
+	requireFailure(t, 2, "--label", "push", example, "--server", "http://127.0.0.1:1", "--label", "team")
+	requireFailure(t, 1, "refused", "push", example, "--server", "http://"+testenv.FreeAddress(t), "--retry-for", "200ms")
+}
+
+func TestRunSendsItsJob(t *testing.T) {
+	t.Parallel()
+	server, log := newServer(t).start(), filepath.Join(t.TempDir(), "job.log")
+	command := program(t, "run", "--job", "j", "--log", log, "--server", server.url, "--label", "team=t", "--", "sh", "-c", "echo hello; exit 3")
+	if output, _ := command.CombinedOutput(); string(output) != "hello\n" || ending(command) != "exit status 3" {
+		t.Errorf("%q, %s", output, ending(command))
+	}
+	server.job(reportJob(t, log)).require(t, figures{"cause": "error", "labels.team": "t"})
+}

@@ -1,0 +1,84 @@
+package jsonlog
+
+import (
+	"bufio"
+	"io"
+	"strconv"
+
+	json "github.com/goccy/go-json"
+
+	"chiphours/internal/event"
+)
+
+// writtenEvent is nativeEvent with absent fields left out.
+type writtenEvent struct {
+	Version      int               `json:"chiphours"`
+	Job          string            `json:"job"`
+	Time         json.Number       `json:"time,omitempty"`
+	Type         string            `json:"type"`
+	Step         *int64            `json:"step,omitempty"`
+	Phase        string            `json:"phase,omitempty"`
+	Name         string            `json:"name,omitempty"`
+	Seconds      *float64          `json:"seconds,omitempty"`
+	Estimate     bool              `json:"estimate,omitempty"`
+	Async        bool              `json:"async,omitempty"`
+	Tier         string            `json:"tier,omitempty"`
+	Cause        string            `json:"cause,omitempty"`
+	Origin       string            `json:"origin,omitempty"`
+	Rank         *int32            `json:"rank,omitempty"`
+	Accelerators int32             `json:"accelerators,omitempty"`
+	Active       *int32            `json:"active_slices,omitempty"`
+	Available    *int32            `json:"available_slices,omitempty"`
+	Total        *int32            `json:"total_slices,omitempty"`
+	Labels       map[string]string `json:"labels,omitempty"`
+	Revision     uint8             `json:"revision,omitempty"`
+	Retract      bool              `json:"retract,omitempty"`
+	File         string            `json:"file,omitempty"`
+	Line         uint32            `json:"line,omitempty"`
+}
+
+// Write writes a job's events in the chiphours event format.
+func Write(w io.Writer, job string, events []event.Event) error {
+	out := bufio.NewWriter(w)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	for i := range events {
+		if err := encoder.Encode(written(job, &events[i])); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+func written(job string, e *event.Event) *writtenEvent {
+	w := &writtenEvent{
+		Version: Version, Job: job, Type: e.Kind.String(), Phase: e.Phase.String(), Name: e.Name,
+		Estimate: e.Timing == event.Estimated, Cause: e.Cause.String(), Accelerators: e.Accelerators,
+		Async: e.Async, File: e.File, Line: e.Line, Revision: e.Revision, Retract: e.Retracted,
+	}
+	if e.Time != 0 {
+		w.Time = json.Number(strconv.FormatFloat(e.Time.Seconds(), 'f', -1, 64))
+	}
+	if e.Step != event.NoStep {
+		w.Step = &e.Step
+	}
+	if e.Timing == event.Measured {
+		w.Seconds = new(float64(e.Duration.Microseconds()) / 1e6)
+	}
+	if e.Kind == event.Save || e.Kind == event.Restore {
+		w.Tier = e.Tier.String()
+	}
+	if e.Origin != event.Program {
+		w.Origin = e.Origin.String()
+	}
+	if e.Kind == event.Label {
+		w.Name, w.Labels = "", map[string]string{e.Name: e.Value}
+	}
+	if e.Ranked {
+		w.Rank = &e.Rank
+	}
+	if e.Kind == event.SliceCount {
+		w.Active, w.Available, w.Total = &e.Slices.Active, &e.Slices.Available, &e.Slices.Total
+	}
+	return w
+}

@@ -1,0 +1,36 @@
+package metrics
+
+import (
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+type rule struct {
+	Alert       string            `yaml:"alert"`
+	Expr        string            `yaml:"expr"`
+	For         string            `yaml:"for,omitempty"`
+	Labels      map[string]string `yaml:"labels"`
+	Annotations map[string]string `yaml:"annotations"`
+}
+
+func alertRules() ([]byte, error) {
+	alert := func(name, expr, pending, summary string) rule {
+		return rule{name, expr, pending, map[string]string{"severity": "warning"}, map[string]string{"summary": summary}}
+	}
+	byJob := strings.Join(JobLabels, ", ")
+	rules := []rule{
+		alert("ChiphoursJobSilent", SinceEvent.series()+" > 15 * 60", "",
+			"{{ $labels.job_name }} has not ended, but has sent nothing for {{ $value | humanizeDuration }}."),
+		// The worst window is compared, so the rule holds for any choice of windows.
+		alert("ChiphoursGoodputDropped",
+			fmt.Sprintf("min by (%s) (%s) < 0.75 * %s and on (job_name) %s", byJob, WindowGoodput.Name, Goodput.series(), JobState.series(running)), "15m",
+			"Recent goodput of {{ $labels.job_name }} is {{ $value | humanizePercentage }}, under three quarters of its own overall."),
+		alert("ChiphoursCrashLoop",
+			fmt.Sprintf("%s - min by (%s) (min_over_time(%s[1h])) >= 3", Disruptions.series(), byJob, Disruptions.Name), "",
+			"{{ $labels.job_name }} has restarted {{ $value }} times within an hour."),
+		alert("ChiphoursStoreDown", StoreUp.Name+" == 0", "5m", "The server at {{ $labels.instance }} cannot read its store."),
+	}
+	return yaml.Marshal(map[string]any{"groups": []any{map[string]any{"name": "chiphours", "rules": rules}}})
+}

@@ -1,0 +1,132 @@
+// Package metrics is the one catalogue of what the server exports. The
+// /metrics page, the Grafana dashboards, the alert rules and the manual's table
+// are all made from it.
+package metrics
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Metric is an entry of the catalogue.
+type Metric struct {
+	Name string
+	Type Type
+	Unit Unit
+	// Cumulative, if set, says what the metric sums over what. It is empty for
+	// one that is not a running total.
+	Cumulative string
+	Help       string
+	// Labels are the metric's own. A job's metric has JobLabels as well.
+	Labels []string
+	PerJob bool
+}
+
+// Type is a Prometheus metric type. A job's totals are gauges, since a rollback or a late event can lower them.
+type Type string
+
+// The types.
+const (
+	Gauge     Type = "gauge"
+	Counter   Type = "counter"
+	Histogram Type = "histogram"
+)
+
+// Unit is what a metric's value counts.
+type Unit string
+
+// The units.
+const (
+	Seconds            Unit = "seconds"
+	AcceleratorSeconds Unit = "accelerator-seconds"
+	Ratio              Unit = "ratio"
+	Count              Unit = "count"
+)
+
+// GroupLabels are the job labels that are copied to its series. Others would make the number of series unbounded.
+var GroupLabels = []string{"team", "cluster", "accelerator_type"}
+
+// JobLabels are on every series of a job. Prometheus keeps the name "job" for itself.
+var JobLabels = append([]string{"job_name"}, GroupLabels...)
+
+// Catalogue lists every metric, in the manual's order.
+var Catalogue []*Metric
+
+func server(m Metric) *Metric {
+	if m.Name = "chiphours_" + m.Name; m.Type == "" {
+		m.Type = Gauge
+	}
+	Catalogue = append(Catalogue, &m)
+	return &m
+}
+
+func job(m Metric) *Metric {
+	m.Name, m.PerJob = "job_"+m.Name, true
+	return server(m)
+}
+
+const sinceStart = " since the job's start, over all its attempts"
+
+// The metrics of a job. One whose value is not known has no series.
+var (
+	JobState      = job(Metric{Name: "state", Unit: Count, Labels: []string{"state"}, Help: "1 for the job's state: unfinished, completed, interrupted or silent."})
+	Goodput       = job(Metric{Name: "goodput_ratio", Unit: Ratio, Help: "Productive time over elapsed time, for the whole job."})
+	Elapsed       = job(Metric{Name: "elapsed_seconds", Unit: Seconds, Cumulative: "wall-clock time" + sinceStart, Help: "The sum of all categories."})
+	TimeSpent     = job(Metric{Name: "time_seconds", Unit: Seconds, Labels: []string{"category"}, Cumulative: "wall-clock time in each category" + sinceStart, Help: "Goodput is the category productive; the others are badput."})
+	CustomTime    = job(Metric{Name: "custom_time_seconds", Unit: Seconds, Labels: []string{"name"}, Cumulative: "wall-clock time in each named phase" + sinceStart, Help: "Splits the category custom, for its 10 largest names."})
+	HeldTime      = job(Metric{Name: "accelerator_seconds", Unit: AcceleratorSeconds, Labels: []string{"category"}, Cumulative: "time multiplied by accelerators held" + sinceStart, Help: "Only categories that have any."})
+	Accelerators  = job(Metric{Name: "accelerators", Unit: Count, Help: "The accelerators of the latest attempt that gave a count."})
+	Disruptions   = job(Metric{Name: "disruptions", Unit: Count, Cumulative: "restarts" + sinceStart, Help: "Attempts after the first, reruns aside."})
+	MaxStep       = job(Metric{Name: "max_productive_step", Unit: Count, Help: "The highest step that was kept."})
+	UnsavedSteps  = job(Metric{Name: "unsaved_steps", Unit: Count, Help: "Kept steps that no checkpoint holds."})
+	IdealStep     = job(Metric{Name: "ideal_step_seconds", Unit: Seconds, Help: "The mean net step time, without slow outliers."})
+	Deviation     = job(Metric{Name: "step_deviation_seconds", Unit: Seconds, Help: "The mean distance of the net step time from the ideal, over the whole job."})
+	SliceUse      = job(Metric{Name: "slice_efficiency_ratio", Unit: Ratio, Labels: []string{"kind"}, Help: "Stepping or available slices over total slices, averaged over the whole job."})
+	CheckpointSum = job(Metric{Name: "checkpoint_seconds", Unit: Seconds, Labels: []string{"operation", "tier"}, Cumulative: "time from the start of each save or restore until training went on" + sinceStart, Help: "Hosts that block together count once."})
+	Checkpoints   = job(Metric{Name: "checkpoints", Unit: Count, Labels: []string{"operation", "tier"}, Cumulative: "saves and restores of known duration" + sinceStart, Help: "Divides checkpoint_seconds into a mean."})
+	SinceStep     = job(Metric{Name: "last_step_age_seconds", Unit: Seconds, Help: "From the last step to now, for a job with no end."})
+	SinceEvent    = job(Metric{Name: "last_event_age_seconds", Unit: Seconds, Help: "From the last event to now, for a job with no end."})
+
+	WindowGoodput   = job(Metric{Name: "window_goodput_ratio", Unit: Ratio, Labels: []string{"window"}, Help: "Goodput in a window that ends now."})
+	WindowBadput    = job(Metric{Name: "window_badput_ratio", Unit: Ratio, Labels: []string{"window", "category"}, Help: "A category's share of a window that ends now; only those that have any."})
+	WindowDeviation = job(Metric{Name: "window_step_deviation_seconds", Unit: Seconds, Labels: []string{"window"}, Help: "The mean step deviation in a window that ends now."})
+	WindowSliceUse  = job(Metric{Name: "window_slice_efficiency_ratio", Unit: Ratio, Labels: []string{"window", "kind"}, Help: "Slice efficiency in a window that ends now."})
+)
+
+// The metrics of the server itself. Go's and the process's usual ones are exported too.
+var (
+	StoreUp        = server(Metric{Name: "store_up", Unit: Count, Help: "1 if the store answered this scrape. At 0 the jobs' series are missing."})
+	OmittedJobs    = server(Metric{Name: "omitted_jobs", Unit: Count, Help: "Recently written jobs left out because of --metrics-max-jobs."})
+	IngestedEvents = server(Metric{Name: "ingested_events_total", Type: Counter, Unit: Count, Cumulative: "events acknowledged since this server started, repeats included", Help: "Counted once they are durable."})
+	IngestRequests = server(Metric{Name: "ingest_requests_total", Type: Counter, Unit: Count, Labels: []string{"code"}, Cumulative: "batches received since this server started", Help: "By HTTP status."})
+	CommitTime     = server(Metric{Name: "ingest_commit_seconds", Type: Histogram, Unit: Seconds, Cumulative: "batches stored since this server started", Help: "From a batch having been parsed until it was durable."})
+)
+
+// Description is the help text with the unit and what is summed.
+func (m *Metric) Description() string {
+	if m.Cumulative == "" {
+		return fmt.Sprintf("%s Unit: %s. Not cumulative.", m.Help, m.Unit)
+	}
+	return fmt.Sprintf("Cumulative: the sum of %s. %s Unit: %s.", m.Cumulative, m.Help, m.Unit)
+}
+
+func (m *Metric) allLabels() []string {
+	if m.PerJob {
+		return slices.Concat(JobLabels, m.Labels)
+	}
+	return m.Labels
+}
+
+// Table returns the catalogue as Markdown.
+func Table() string {
+	text := "| Metric | Type | Unit | Own labels | Cumulative | Meaning |\n|---|---|---|---|---|---|\n"
+	for _, m := range Catalogue {
+		cumulative := "no"
+		if m.Cumulative != "" {
+			cumulative = m.Cumulative
+		}
+		text += fmt.Sprintf("| `%s` | %s | %s | %s | %s | %s |\n", m.Name, m.Type, m.Unit, strings.Join(m.Labels, ", "), cumulative, m.Help)
+	}
+	return text
+}

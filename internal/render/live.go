@@ -1,0 +1,141 @@
+package render
+
+import (
+	"cmp"
+	"io"
+	"maps"
+	"net/url"
+	"slices"
+	"time"
+
+	"chiphours/internal/human"
+	"chiphours/internal/ledger"
+	"chiphours/internal/report"
+)
+
+// LiveFleet is what the server's front page shows.
+type LiveFleet struct {
+	Jobs []*report.Job
+	// GroupBy is a label's key, or empty. Filter lists the KEY=VALUE that the jobs were chosen by.
+	GroupBy string
+	Filter  []string
+	Price   float64
+	Now     time.Time
+	// Address and NeedsToken are for telling a new user how to send events.
+	Address    string
+	NeedsToken bool
+}
+
+// maxLiveRows is how many jobs the front page lists, over all its groups, and maxGroups how many groups.
+const (
+	maxLiveRows = 1000
+	maxGroups   = 100
+)
+
+type fleetPage struct {
+	frame
+	LiveFleet
+	Headlines []string
+	Groupings []link
+	Groups    []jobGroup
+	// MoreGroups counts those that are not shown.
+	MoreGroups int
+}
+
+type link struct {
+	Text, URL string
+	Current   bool
+}
+
+type jobGroup struct {
+	link
+	Headlines []string
+	Grid      grid
+	// Links leads to the job of each row.
+	Links []string
+	fleet report.Fleet
+}
+
+var liveOptions = Options{Zone: time.UTC}
+
+func (v LiveFleet) url(by string, filter ...string) string {
+	query := url.Values{"label": slices.Concat(v.Filter, filter)}
+	if by != "" {
+		query.Set("by", by)
+	}
+	return "/?" + query.Encode()
+}
+
+// FleetPage writes the jobs, the worst loss first, in a page that refreshes itself.
+func FleetPage(w io.Writer, v LiveFleet) error {
+	p := fleetPage{frame: liveFrame("Fleet"), LiveFleet: v, Headlines: fleet{report.New(v.Jobs, nil, v.Price), liveOptions}.Headlines()}
+	keys, members := map[string]string{"": ""}, map[string][]*report.Job{}
+	for _, j := range v.Jobs {
+		maps.Copy(keys, j.Labels)
+		members[j.Labels[v.GroupBy]] = append(members[j.Labels[v.GroupBy]], j)
+	}
+	for _, key := range slices.Sorted(maps.Keys(keys))[:min(len(keys), maxGroups)] {
+		p.Groupings = append(p.Groupings, link{cmp.Or(key, "nothing"), v.url(key), key == v.GroupBy})
+	}
+	for value, jobs := range members {
+		p.Groups = append(p.Groups, v.group(value, jobs, maxLiveRows/min(len(members), maxGroups)))
+	}
+	slices.SortFunc(p.Groups, func(a, b jobGroup) int {
+		return cmp.Or(cmp.Compare(b.fleet.LostAcceleratorHours, a.fleet.LostAcceleratorHours), cmp.Compare(a.URL, b.URL))
+	})
+	p.MoreGroups = max(len(p.Groups)-maxGroups, 0)
+	p.Groups = p.Groups[:len(p.Groups)-p.MoreGroups]
+	return pageTemplate().ExecuteTemplate(w, "fleet", p)
+}
+
+// quietAfter is how long a running job may say nothing before the page points it out.
+const quietAfter = 5 * time.Minute
+
+func (v LiveFleet) group(value string, jobs []*report.Job, rows int) jobGroup {
+	f := fleet{report.New(jobs, nil, v.Price), liveOptions}
+	g := jobGroup{Headlines: f.Headlines(), fleet: f.Fleet}
+	if v.GroupBy != "" {
+		g.link = link{Text: cmp.Or(value, "no "+v.GroupBy), URL: v.url("", v.GroupBy+"="+value)}
+	}
+	f.Jobs = f.Jobs[:min(len(jobs), rows)]
+	if g.Grid = f.Grid(); len(f.Jobs) < len(jobs) {
+		g.Grid.Note = "The " + human.Count(len(f.Jobs)) + " that lost most, of " + human.Count(len(jobs)) + "."
+	}
+	for i, j := range f.Jobs {
+		g.Links = append(g.Links, "/jobs/"+url.PathEscape(j.Job))
+		if state, quiet := &g.Grid.Rows[i][len(g.Grid.Columns)-1], v.Now.Sub(j.LastEventAt); j.State == ledger.Unfinished {
+			if *state = "running"; quiet > quietAfter {
+				*state = "silent for " + human.Duration(quiet)
+			}
+		}
+	}
+	return g
+}
+
+// JobPage writes one job's report in a page that refreshes itself.
+func JobPage(w io.Writer, j *report.Job) error {
+	return writePage(w, liveFrame(j.Job), &report.Report{Jobs: []*report.Job{j}}, liveOptions)
+}
+
+// SignInPage asks for the read token, and then leads to next.
+func SignInPage(w io.Writer, next string, failed bool) error {
+	return pageTemplate().ExecuteTemplate(w, "sign-in", struct {
+		frame
+		Next   string
+		Failed bool
+	}{newFrame("Sign in", ""), next, failed})
+}
+
+// NoticePage says why there is nothing to show, and keeps trying.
+func NoticePage(w io.Writer, title, text string) error {
+	return pageTemplate().ExecuteTemplate(w, "notice", struct {
+		frame
+		Text string
+	}{liveFrame(title), text})
+}
+
+func liveFrame(title string) frame {
+	f := newFrame(title, pageFile("charts.js")+pageFile("refresh.js"))
+	f.Live, f.Policy = true, f.Policy+"; connect-src 'self'"
+	return f
+}

@@ -1,0 +1,127 @@
+package server
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Access says who may do what. An empty token leaves that side open. Neither
+// token gives the other's rights: training jobs need not read one another.
+type Access struct {
+	ReadToken, WriteToken string
+	// AnyHost answers requests that have no token under any host name. Otherwise
+	// only localhost and addresses are, so that a web page cannot reach a server
+	// on loopback by pointing a name of its own at it.
+	AnyHost bool
+}
+
+const (
+	signInPath  = "/sign-in"
+	cookieName  = "chiphours_session"
+	sessionLife = 7 * 24 * time.Hour
+)
+
+func sameSecret(a, b string) bool {
+	digestA, digestB := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
+	return hmac.Equal(digestA[:], digestB[:])
+}
+
+// session is a cookie's value. It holds no token, and any server with the same one accepts it.
+func (a Access) session(expires int64) string {
+	text := strconv.FormatInt(expires, 10)
+	mac := hmac.New(sha256.New, []byte(a.ReadToken))
+	mac.Write([]byte("session until " + text))
+	return text + "." + hex.EncodeToString(mac.Sum(nil))
+}
+
+func (s *Server) signedIn(r *http.Request) bool {
+	cookie, err := r.Cookie(cookieName)
+	if err != nil {
+		return false
+	}
+	text, _, _ := strings.Cut(cookie.Value, ".")
+	expires, _ := strconv.ParseInt(text, 10, 64)
+	return expires > s.fleet.Now().Unix() && sameSecret(cookie.Value, s.Access.session(expires))
+}
+
+func isLocalName(hostAndPort string) bool {
+	host := (&url.URL{Host: hostAndPort}).Hostname()
+	return host == "localhost" || net.ParseIP(host) != nil
+}
+
+// refusal is nil if the request may go on.
+func (s *Server) refusal(r *http.Request) *problem {
+	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+	needed, other, side := s.Access.WriteToken, s.Access.ReadToken, "write"
+	if reads {
+		needed, other, side = other, needed, "read"
+	}
+	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		given = ""
+	}
+	switch {
+	case r.URL.Path == "/healthz" || r.URL.Path == signInPath:
+	case needed == "" && !s.Access.AnyHost && !isLocalName(r.Host):
+		return newProblem(http.StatusForbidden, "without a token, the server answers only at localhost or its address; set tokens, or --allow-unauthenticated")
+	case needed == "" || sameSecret(given, needed) || reads && s.signedIn(r):
+	case other != "" && sameSecret(given, other):
+		return newProblem(http.StatusForbidden, "this needs the "+side+" token")
+	default:
+		return newProblem(http.StatusUnauthorized, "send the "+side+" token as Authorization: Bearer TOKEN")
+	}
+	return nil
+}
+
+// guard comes before every route.
+func (s *Server) guard(next http.Handler) http.Handler {
+	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("X-Frame-Options", "DENY")
+		w.Header().Set("Cache-Control", "no-store")
+		switch p := s.refusal(r); {
+		case p == nil:
+			// A database that has stopped answering must not hold requests for ever.
+			ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+			defer cancel()
+			next.ServeHTTP(w, r.WithContext(ctx))
+		case p.Status == http.StatusUnauthorized && r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html"):
+			s.signInPage(w, r.URL.RequestURI(), false)
+		default:
+			p.write(w)
+		}
+	}))
+}
+
+const maxFormBytes = 16 << 10
+
+// localPage matches no path that a browser would take for another host.
+var localPage = regexp.MustCompile(`^/($|[a-z])`)
+
+func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+	next := "/"
+	if wanted, err := url.Parse(r.PostFormValue("next")); err == nil && localPage.MatchString(wanted.Path) {
+		next = (&url.URL{Path: wanted.Path, RawPath: wanted.RawPath, RawQuery: wanted.RawQuery}).String()
+	}
+	if s.Access.ReadToken == "" || !sameSecret(r.PostFormValue("token"), s.Access.ReadToken) {
+		s.Log.Warn("a sign-in failed", "from", r.RemoteAddr)
+		s.signInPage(w, next, true)
+		return
+	}
+	http.SetCookie(w, &http.Cookie{
+		Name: cookieName, Value: s.Access.session(s.fleet.Now().Add(sessionLife).Unix()), Path: "/", MaxAge: int(sessionLife.Seconds()),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+	})
+	w.Header().Set("Location", next)
+	w.WriteHeader(http.StatusSeeOther)
+}

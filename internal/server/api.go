@@ -1,0 +1,245 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"chiphours/internal/event"
+	"chiphours/internal/fleet"
+	"chiphours/internal/ledger"
+	"chiphours/internal/parse"
+	"chiphours/internal/report"
+)
+
+// JobQuery is what every route of one job takes.
+type JobQuery struct {
+	Job                 string   `path:"job"`
+	At                  string   `query:"at" doc:"Answer as of this time: RFC 3339, a date or Unix seconds. The default is now."`
+	From                string   `query:"from" doc:"The start of the window."`
+	To                  string   `query:"to" doc:"The end of the window."`
+	Exclude             []string `query:"exclude,explode" maxItems:"1000" doc:"FROM/TO to cut out of every figure. Repeatable."`
+	BlockingDataLoading string   `query:"blocking_data_loading" enum:"true,false" doc:"Whether every data load counts as lost time."`
+	StallAfter          string   `query:"stall_after" doc:"The least delay that is a stall, such as 90s."`
+	IdealStepTime       string   `query:"ideal_step_time" doc:"The step time to measure deviation from."`
+	MTBF                string   `query:"mtbf" doc:"The mean time between failures, for advice."`
+	Accelerators        int      `query:"accelerators" minimum:"0" maximum:"1073741824" doc:"Replaces the job's own count."`
+	Price               float64  `query:"price" minimum:"0" maximum:"1000000000000" doc:"The price of an accelerator-hour."`
+}
+
+func (in JobQuery) parse(q fleet.Query) (_ fleet.Query, err error) {
+	if q.At, q.Report.View, err = parse.View(in.At, in.From, in.To, in.Exclude, time.UTC); err != nil {
+		return q, err
+	}
+	for _, field := range []struct {
+		name, text string
+		into       *time.Duration
+	}{{"stall_after", in.StallAfter, &q.Ledger.StallAfter}, {"ideal_step_time", in.IdealStepTime, &q.Ledger.IdealStepTime}, {"mtbf", in.MTBF, &q.Report.MTBF}} {
+		if field.text == "" {
+			continue
+		}
+		if *field.into, err = parse.Duration(field.text); err != nil {
+			return q, fmt.Errorf("%s: %w", field.name, err)
+		}
+	}
+	if math.IsNaN(in.Price) {
+		return q, errors.New("price: not a number")
+	}
+	if in.BlockingDataLoading != "" {
+		q.Ledger.BlockingDataLoading = in.BlockingDataLoading == "true"
+	}
+	if q.Ledger.Accelerators = in.Accelerators; in.Price > 0 {
+		q.Report.Price = in.Price
+	}
+	return q, nil
+}
+
+// withJob returns a *problem, or nil.
+func (s *Server) withJob(ctx context.Context, in JobQuery, use func(*report.Job) error) error {
+	q, err := in.parse(s.fleet.Plain())
+	if err != nil {
+		return newProblem(http.StatusBadRequest, err.Error())
+	}
+	if err := s.fleet.Job(ctx, in.Job, q, use); err != nil {
+		return s.problemFor(err)
+	}
+	return nil
+}
+
+type answer[T any] struct{ Body T }
+
+// pagedQuery is a JobQuery for a list in order of time.
+type pagedQuery struct {
+	JobQuery
+	Limit int `query:"limit" default:"10000" minimum:"1" maximum:"100000"`
+}
+
+type jobsQuery struct {
+	Label []string `query:"label,explode" doc:"KEY=VALUE that a job must have; an empty value matches jobs without the label. Repeatable."`
+	State string   `query:"state" enum:"unfinished,completed,interrupted,silent"`
+	After string   `query:"after" doc:"The next of the page before."`
+	Limit int      `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+}
+
+type jobList struct {
+	Jobs []*report.Job `json:"jobs"`
+	Next *string       `json:"next" doc:"The after of the next page; null on the last."`
+}
+
+type span struct {
+	Start    time.Time `json:"start"`
+	End      time.Time `json:"end"`
+	Category string    `json:"category"`
+	Name     string    `json:"name,omitempty" doc:"Of a custom span."`
+}
+
+type timeline struct {
+	Spans []span     `json:"spans"`
+	Next  *time.Time `json:"next" doc:"The from of the next page; null on the last."`
+}
+
+type stepRecord struct {
+	Step             int64     `json:"step"`
+	Steps            int64     `json:"steps" doc:"How many steps the record stands for."`
+	Attempt          int       `json:"attempt"`
+	Start            time.Time `json:"start"`
+	Seconds          float64   `json:"seconds" doc:"Net time for each step."`
+	DeviationSeconds *float64  `json:"deviation_seconds" doc:"Null for an attempt's first record, and for one with an untimed pause."`
+	Lost             bool      `json:"lost"`
+}
+
+type stepList struct {
+	IdealStepSeconds *float64     `json:"ideal_step_seconds"`
+	Steps            []stepRecord `json:"steps"`
+	Next             *time.Time   `json:"next" doc:"The from of the next page; null on the last."`
+}
+
+type disruptionList struct {
+	Disruptions []report.Disruption `json:"disruptions"`
+}
+
+func (s *Server) registerAPI(routes *http.ServeMux) {
+	api := newAPI(routes, s.Version)
+	get := func(id, path, summary string) huma.Operation {
+		return huma.Operation{OperationID: id, Method: http.MethodGet, Path: "/api/v1/jobs" + path, Summary: summary}
+	}
+	huma.Register(api, get("list-jobs", "", "List jobs in order of name"), s.listJobs)
+	huma.Register(api, get("get-job", "/{job}", "One job's ledger"), s.getJob)
+	huma.Register(api, get("get-timeline", "/{job}/timeline", "What each stretch of a job was spent on"), s.getTimeline)
+	huma.Register(api, get("get-steps", "/{job}/steps", "Step times and their deviations"), s.getSteps)
+	huma.Register(api, get("get-disruptions", "/{job}/disruptions", "A job's disruptions"), s.getDisruptions)
+	huma.Register(api, huma.Operation{
+		OperationID: "delete-job", Method: http.MethodDelete, Path: "/api/v1/jobs/{job}", Summary: "Delete a job and its events",
+	}, s.deleteJob)
+}
+
+func hasLabels(j *report.Job, wanted map[string]string) bool {
+	for key, value := range wanted {
+		if j.Labels[key] != value {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Server) listJobs(ctx context.Context, in *jobsQuery) (*answer[jobList], error) {
+	labels, err := parse.Labels(in.Label)
+	if err != nil {
+		return nil, newProblem(http.StatusBadRequest, "label: "+err.Error())
+	}
+	list := jobList{Jobs: []*report.Job{}}
+	err = s.fleet.Summaries(ctx, in.After, func(j *report.Job) bool {
+		switch {
+		case !hasLabels(j, labels) || in.State != "" && j.State != ledger.State(in.State):
+		case len(list.Jobs) == in.Limit:
+			list.Next = &list.Jobs[in.Limit-1].Job
+		default:
+			list.Jobs = append(list.Jobs, j)
+		}
+		return list.Next == nil
+	})
+	if err != nil {
+		return nil, s.problemFor(err)
+	}
+	return &answer[jobList]{list}, nil
+}
+
+func (s *Server) getJob(ctx context.Context, in *JobQuery) (*answer[*report.Job], error) {
+	out := &answer[*report.Job]{}
+	return out, s.withJob(ctx, *in, func(j *report.Job) error {
+		out.Body, j.Ledger = j, nil
+		return nil
+	})
+}
+
+func (s *Server) getDisruptions(ctx context.Context, in *JobQuery) (*answer[disruptionList], error) {
+	out := &answer[disruptionList]{}
+	return out, s.withJob(ctx, *in, func(j *report.Job) error {
+		out.Body.Disruptions = j.DisruptionDetails
+		return nil
+	})
+}
+
+func (s *Server) getTimeline(ctx context.Context, in *pagedQuery) (*answer[timeline], error) {
+	out := &answer[timeline]{timeline{Spans: []span{}}}
+	return out, s.withJob(ctx, in.JobQuery, func(j *report.Job) error {
+		for _, bounds := range j.Totals.Counted {
+			for part := range j.Ledger.Timeline.Within(bounds) {
+				if len(out.Body.Spans) == in.Limit {
+					out.Body.Next = new(part.Start.UTC())
+					return nil
+				}
+				out.Body.Spans = append(out.Body.Spans, span{part.Start.UTC(), part.End.UTC(), part.Category.String(), part.Name})
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Server) getSteps(ctx context.Context, in *pagedQuery) (*answer[stepList], error) {
+	out := &answer[stepList]{stepList{Steps: []stepRecord{}}}
+	return out, s.withJob(ctx, in.JobQuery, func(j *report.Job) error {
+		list, counted, ideal := &out.Body, j.Totals.Counted, j.Ledger.IdealStepTime()
+		list.IdealStepSeconds = j.IdealStepSeconds
+		var previous event.Time
+		for r := range j.Ledger.Records() {
+			for len(counted) > 0 && counted[0].End <= r.Start {
+				counted = counted[1:]
+			}
+			if len(counted) == 0 || r.Start < counted[0].Start {
+				continue
+			}
+			// A page ends between instants, since the next one is asked for by time.
+			if len(list.Steps) >= in.Limit && r.Start > previous {
+				list.Next = new(r.Start.UTC())
+				break
+			}
+			item := stepRecord{Step: r.Step, Steps: r.Steps, Attempt: r.Attempt + 1, Start: r.Start.UTC(), Seconds: r.PerStep.Seconds(), Lost: r.Lost}
+			if r.Steady {
+				item.DeviationSeconds = new((r.PerStep - ideal).Abs().Seconds())
+			}
+			list.Steps, previous = append(list.Steps, item), r.Start
+		}
+		return nil
+	})
+}
+
+func (s *Server) deleteJob(ctx context.Context, in *struct {
+	Job string `path:"job"`
+},
+) (*struct{}, error) {
+	job, err := s.store.Job(ctx, in.Job)
+	if err == nil {
+		err = s.store.Delete(ctx, job)
+	}
+	if err != nil {
+		return nil, s.problemFor(err)
+	}
+	s.Log.Info("deleted a job", "job", in.Job)
+	return &struct{}{}, nil
+}

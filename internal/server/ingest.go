@@ -1,0 +1,156 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+
+	"chiphours/internal/event"
+	"chiphours/internal/format"
+	"chiphours/internal/format/jsonlog"
+	"chiphours/internal/store"
+)
+
+const (
+	// MaxBatchBytes limits a batch, both as sent and decompressed.
+	MaxBatchBytes = 32 << 20
+	// MaxBatchJobs limits the jobs in one batch.
+	MaxBatchJobs = 5000
+	// maxBuffered bounds the memory of all the batches being received at once.
+	maxBuffered = 8 * MaxBatchBytes
+)
+
+var (
+	errTooLarge = newProblem(http.StatusRequestEntityTooLarge, "a batch is limited to 32 MiB, decompressed; send it in parts")
+	errTooBusy  = newProblem(http.StatusServiceUnavailable, "too many large batches are arriving at once; try again")
+)
+
+func (s *Server) ingest(w http.ResponseWriter, r *http.Request) {
+	status := http.StatusOK
+	if count, err := s.accept(w, r); err != nil {
+		p := s.problemFor(err)
+		if status = p.Status; status < http.StatusInternalServerError {
+			s.Log.Warn("refused a batch", "from", r.RemoteAddr, "status", status, "reason", p.Detail)
+		}
+		p.write(w)
+	} else {
+		s.registry.IngestedEvents.Add(float64(count))
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"events":%d}`+"\n", count)
+	}
+	s.registry.IngestRequests.WithLabelValues(strconv.Itoa(status)).Inc()
+}
+
+// accept returns once the batch is durable.
+func (s *Server) accept(w http.ResponseWriter, r *http.Request) (count int, err error) {
+	body := &batchBuffer{server: s}
+	defer func() { s.buffered.Add(-int64(len(body.data))) }()
+	if err := body.receive(w, r); err != nil {
+		return 0, err
+	}
+	streams, err := jsonlog.ReadBatch(body.data)
+	if err != nil {
+		return 0, newProblem(http.StatusBadRequest, err.Error())
+	}
+	batches, err := batchesOf(streams, r.URL.Query().Get("job"))
+	if err != nil || len(batches) == 0 {
+		return 0, err
+	}
+	for _, b := range batches {
+		count += len(b.Events)
+	}
+	began := time.Now()
+	if err = s.store.Append(r.Context(), batches); err == nil {
+		s.registry.CommitTime.Observe(time.Since(began).Seconds())
+	}
+	return count, err
+}
+
+// batchesOf gives entries with no job name to the job in the query, or else to the only one named.
+func batchesOf(streams []*format.Stream, unnamed string) (batches []store.Batch, err error) {
+	if len(streams) > MaxBatchJobs {
+		return nil, newProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("line %d: a batch is limited to %d jobs", streams[MaxBatchJobs].FirstLine, MaxBatchJobs))
+	}
+	if unnamed == "" && len(streams) == 2 {
+		unnamed = streams[0].Job + streams[1].Job
+	}
+	for _, stream := range streams {
+		name := stream.Job
+		if name == "" {
+			name, err = format.Name(unnamed)
+		}
+		if name == "" && err == nil {
+			err = errors.New("the entry names no job; add one to it, or ?job=NAME to the URL")
+		} else if err == nil {
+			err = store.CheckName(name)
+		}
+		if err != nil {
+			return nil, newProblem(http.StatusBadRequest, fmt.Sprintf("line %d: %v", stream.FirstLine, err))
+		}
+		batches = append(batches, store.Batch{Job: name, Events: stream.Events})
+	}
+	return batches, nil
+}
+
+// batchBuffer holds a body, and charges it to the server's budget as it arrives.
+type batchBuffer struct {
+	server *Server
+	data   []byte
+}
+
+func (b *batchBuffer) receive(w http.ResponseWriter, r *http.Request) (err error) {
+	if r.ContentLength > MaxBatchBytes {
+		return errTooLarge
+	}
+	var body io.Reader = http.MaxBytesReader(w, r.Body, MaxBatchBytes)
+	switch strings.ToLower(r.Header.Get("Content-Encoding")) {
+	case "", "identity":
+	case "gzip":
+		body, err = gzip.NewReader(body)
+	default:
+		return newProblem(http.StatusUnsupportedMediaType, "the only Content-Encoding that is read is gzip")
+	}
+	// A length that is only claimed gets little room in advance.
+	for room := int(min(max(r.ContentLength, 0), 128<<10)) + bytes.MinRead; err == nil; room = len(b.data) {
+		if len(b.data) == cap(b.data) {
+			b.data = slices.Grow(b.data, room)
+		}
+		var n int
+		n, err = body.Read(b.data[len(b.data):cap(b.data)])
+		b.data = b.data[:len(b.data)+n]
+		if buffered := b.server.buffered.Add(int64(n)); len(b.data) > MaxBatchBytes {
+			return errTooLarge
+		} else if buffered > maxBuffered {
+			return errTooBusy
+		}
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return errTooLarge
+	} else if !errors.Is(err, io.EOF) {
+		return newProblem(http.StatusBadRequest, "the body cannot be read: "+err.Error())
+	}
+	return nil
+}
+
+// export writes what the store holds of a job, once each and in order.
+func (s *Server) export(w http.ResponseWriter, r *http.Request) {
+	job, err := s.store.Job(r.Context(), r.PathValue("job"))
+	var events []event.Event
+	if err == nil {
+		events, err = s.store.Events(r.Context(), job, 0)
+	}
+	if err != nil {
+		s.problemFor(err).write(w)
+		return
+	}
+	w.Header().Set("Content-Type", eventsType)
+	_ = jsonlog.Write(w, job.Name, event.Standing(event.Normalize(events))) // the client has gone
+}

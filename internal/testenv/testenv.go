@@ -1,0 +1,75 @@
+// Package testenv starts the real programs that tests run against. Each listens
+// on loopback only, and is stopped when its test ends.
+package testenv
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// Must fails the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// FreeAddress returns a loopback address that nothing listens on.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	Must(t, err)
+	Must(t, listener.Close())
+	return listener.Addr().String()
+}
+
+// Eventually waits for a condition. The limit only ends a test that has failed; it measures nothing.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(90 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Process is a program that runs beside a test.
+type Process struct {
+	*exec.Cmd
+	log string
+}
+
+// Start shows the program's output if the test fails.
+func Start(t testing.TB, command *exec.Cmd) *Process {
+	t.Helper()
+	p := &Process{command, filepath.Join(t.TempDir(), "output")}
+	log, err := os.Create(p.log)
+	Must(t, err)
+	defer log.Close()
+	command.Stdout, command.Stderr = log, log
+	Must(t, command.Start())
+	t.Cleanup(func() {
+		if p.Stop(os.Kill); t.Failed() {
+			output := p.Output()
+			t.Logf("%s printed:\n%s", command.Args, output[max(len(output)-2000, 0):])
+		}
+	})
+	return p
+}
+
+// Output is what the program has printed so far.
+func (p *Process) Output() string {
+	text, _ := os.ReadFile(p.log) // Start made it
+	return string(text)
+}
+
+// Stop sends a signal, waits for the exit, and describes it.
+func (p *Process) Stop(signal os.Signal) string {
+	_, _ = p.Process.Signal(signal), p.Wait() // it may have exited already
+	return p.ProcessState.String()
+}
