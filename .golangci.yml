@@ -6,8 +6,8 @@ linters:
   enable: [errorlint, exhaustive, gocritic, misspell, nilerr, revive, unconvert, unparam, usetesting]
   settings:
     errcheck:
-      # Closing a file that was only read, and writing a message, cannot usefully fail.
-      exclude-functions: ["(*os.File).Close", fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+      # Closing what was only read, and writing a message, cannot usefully fail.
+      exclude-functions: ["(*os.File).Close", "(*database/sql.Rows).Close", "(io.ReadCloser).Close", fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     exhaustive:
       default-signifies-exhaustive: true
     misspell:

@@ -52,7 +52,8 @@ func start() *server {
 func (s *server) stop() (memory, disk float64) {
 	// The usage that Wait gives would start from this program's own size.
 	status := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Process.Pid))))
-	must(fmt.Sscanf(status[strings.Index(status, "VmHWM"):], "VmHWM: %f", &memory))
+	_, peak, _ := strings.Cut(status, "VmHWM:")
+	must(fmt.Sscan(peak, &memory))
 	check(s.Process.Signal(syscall.SIGTERM))
 	check(s.Wait())
 	for _, entry := range must(os.ReadDir(s.folder)) {

@@ -69,7 +69,13 @@ func TestTheManualNamesEveryFlagAndJSONField(t *testing.T) {
 	for _, text := range manual(t) {
 		all += text
 	}
-	flags := regexp.MustCompile(`--[a-z-]+`).FindAllString(succeed(t, "report", "--help")+succeed(t, "run", "--help"), -1)
+	var help string
+	for _, command := range regexp.MustCompile(`(?m)^  ([a-z]+)  +[A-Z]`).FindAllStringSubmatch(succeed(t, "--help"), -1) {
+		if command[1] != "completion" {
+			help += succeed(t, command[1], "--help")
+		}
+	}
+	flags := regexp.MustCompile(`--[a-z-]+`).FindAllString(help, -1)
 	fields := regexp.MustCompile(`(?m)^ *"(\w+)":`).FindAllStringSubmatch(succeed(t, "report", example, "--format", "json", "--mtbf", "1h"), -1)
 	for _, name := range flags {
 		if !strings.Contains(all, name) && name != "--nproc-per-node" {

@@ -40,6 +40,7 @@ func labelVariable(label string, of *Metric) *dashboard.QueryVariableBuilder {
 		Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Sort(dashboard.VariableSortAlphabeticalAsc)
 }
 
+//nolint:staticcheck // The newer schema needs Grafana 12; every Grafana imports this one.
 func (b board) builder() *dashboard.DashboardBuilder {
 	d := dashboard.NewDashboardBuilder("chiphours: "+b.title).Uid("chiphours-"+b.name).Tags([]string{"chiphours"}).
 		Time("now-24h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).

@@ -65,8 +65,8 @@ func Open(ctx context.Context, db *sql.DB, schema Schema) (*Store, error) {
 }
 
 func migrate(ctx context.Context, db *sql.DB, schema Schema) error {
-	options := append(schema.Options, goose.WithTableName("chiphours_schema"), goose.WithSlog(slog.New(slog.DiscardHandler)))
-	provider, err := goose.NewProvider(schema.Dialect, db, schema.Migrations, options...)
+	provider, err := goose.NewProvider(schema.Dialect, db, schema.Migrations,
+		append(schema.Options, goose.WithTableName("chiphours_schema"), goose.WithSlog(slog.New(slog.DiscardHandler)))...)
 	if err != nil {
 		return err
 	}
