@@ -1,28 +1,36 @@
 # Tools are installed under .cache on first use.
 GOLANGCI_LINT := .cache/golangci-lint-2.12.2/golangci-lint
-LINT_ENV := .cache/lint-env
-PEER_ENV := .cache/peer-env
+DEV_ENV := .cache/dev-env
+FRAMEWORKS_ENV := .cache/frameworks-env
 
-.PHONY: build test test-integration lint bench golden screenshot
+.PHONY: build test test-integration test-frameworks lint lint-python bench golden screenshot
 
 build:
 	CGO_ENABLED=0 go build -o chiphours ./cmd/chiphours
 
-test:
+test: build lint-python
 	go test ./...
+	$(DEV_ENV)/bin/pytest --quiet
 
 # Needs PostgreSQL, Prometheus and Chromium, and starts each itself.
 test-integration:
 	go test -count=1 -tags integration -run Integration ./internal/store ./internal/cli
 
-lint: $(GOLANGCI_LINT) $(LINT_ENV)/ready
-	$(GOLANGCI_LINT) run
-	$(LINT_ENV)/bin/ruff check
-	$(LINT_ENV)/bin/ruff format --check
-	$(LINT_ENV)/bin/mypy
+# Trains with the real frameworks, on the CPU.
+test-frameworks: build $(FRAMEWORKS_ENV)/ready
+	$(FRAMEWORKS_ENV)/bin/python -m pytest python/tests/frameworks
 
-bench: build $(PEER_ENV)/ready
-	$(PEER_ENV)/bin/python -B bench/run.py ./chiphours .cache/bench
+lint: $(GOLANGCI_LINT) lint-python
+	$(GOLANGCI_LINT) run
+
+lint-python: $(DEV_ENV)/ready
+	$(DEV_ENV)/bin/ruff check
+	$(DEV_ENV)/bin/ruff format --check
+	$(DEV_ENV)/bin/mypy
+
+bench: build $(DEV_ENV)/ready
+	$(DEV_ENV)/bin/python -B bench/run.py ./chiphours .cache/bench
+	PYTHONPATH=python $(DEV_ENV)/bin/python bench/recorder.py
 	go run ./bench/serve ./chiphours .cache/bench
 
 golden:
@@ -34,12 +42,7 @@ screenshot:
 $(GOLANGCI_LINT):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
-$(LINT_ENV)/ready:
+.cache/%-env/ready: python/requirements/%.txt
 	python3 -m venv $(@D)
-	$(@D)/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0
-	touch $@
-
-$(PEER_ENV)/ready:
-	python3 -m venv $(@D)
-	$(@D)/bin/pip install --quiet ml-goodput-measurement==0.2.3
+	$(@D)/bin/python -m pip install --quiet --requirement $<
 	touch $@

@@ -28,6 +28,14 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
+// failed marks an error, if there is one, as a failure.
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err}
+}
+
 // exitStatus ends a command with a status of its own and no message.
 type exitStatus int
 
@@ -45,7 +53,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
   chiphours run -- python train.py        timestamp a job's output, for report
   chiphours serve                         keep a fleet's goodput live`,
 	}
-	root.AddCommand(reportCommand(), eventsCommand(), runCommand(), serveCommand(), pushCommand(), dashboardsCommand())
+	root.AddCommand(reportCommand(), eventsCommand(), runCommand(), serveCommand(), pushCommand(), dashboardsCommand(), orbaxCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -61,14 +69,20 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	for line := range strings.SplitSeq(strings.ReplaceAll(err.Error(), "\t", "  "), "\n") {
 		fmt.Fprintln(stderr, human.Printable(line))
 	}
-	if _, failed := errors.AsType[failure](err); failed {
+	if _, fromWork := errors.AsType[failure](err); fromWork {
 		return exitFailed
 	}
 	fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", command.CommandPath())
 	return exitUsage
 }
 
+// release is set by the linker in a build for distribution.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

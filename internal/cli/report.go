@@ -25,12 +25,14 @@ type reportFlags struct {
 	format, output string
 	at, from, to   string
 	exclude        []string
+	steps          bool
 	ledger         ledger.Options
 	report         report.Options
 
 	// These are set from the others by parse.
 	writer    render.Format
 	queryTime event.Time
+	untilNow  bool
 }
 
 func reportCommand() *cobra.Command {
@@ -50,17 +52,14 @@ content. Times are RFC 3339, a date, or Unix seconds.`,
 			if err := f.parse(); err != nil {
 				return err
 			}
-			if err := f.run(command, paths); err != nil {
-				return failure{err}
-			}
-			return nil
+			return failed(f.run(command, paths))
 		},
 	}
 	f.register(command)
 	flags := command.Flags()
 	flags.StringVar(&f.format, "format", render.Formats[0].Name, "output `format`: "+formatNames())
 	flags.StringVarP(&f.output, "output", "o", "", "write to this `file`")
-	flags.StringVar(&f.at, "at", "", "report as of this `time` (default: the last event)")
+	flags.StringVar(&f.at, "at", "", "report as of this `time`, or now (default: the last event)")
 	flags.StringVar(&f.from, "from", "", "start of the window: a `time`")
 	flags.StringVar(&f.to, "to", "", "end of the window: a `time`")
 	flags.StringArrayVar(&f.exclude, "exclude", nil, "cut the time `FROM/TO` out of every figure (repeatable)")
@@ -68,6 +67,7 @@ content. Times are RFC 3339, a date, or Unix seconds.`,
 	flags.Var(durationFlag{&f.ledger.IdealStepTime}, "ideal-step-time", "step time to measure deviation from (default: measured)")
 	flags.IntVar(&f.ledger.Accelerators, "accelerators", 0, "`number` of accelerators (default: from the logs)")
 	flags.Var(durationFlag{&f.report.MTBF}, "mtbf", "mean time between failures, for advice (default: the run's own)")
+	flags.BoolVar(&f.steps, "steps", false, "list every step's time in the JSON")
 	return command
 }
 
@@ -89,7 +89,12 @@ func (f *reportFlags) parse() (err error) {
 	case f.ledger.Accelerators < 0 || f.ledger.Accelerators > maxAccelerators:
 		return errors.New("--accelerators must be a positive number under 2^30")
 	}
-	f.writer = render.Formats[i]
+	if f.writer = render.Formats[i]; f.steps && f.format != "json" {
+		return errors.New("--steps needs --format json")
+	}
+	if f.untilNow = f.at == "now"; f.untilNow {
+		f.at = ""
+	}
 	if f.queryTime, f.report.View, err = parse.View(f.at, f.from, f.to, f.exclude, cmp.Or(f.zone, time.UTC)); err != nil {
 		return fmt.Errorf("--%w", err)
 	}
@@ -125,9 +130,16 @@ func (f *reportFlags) run(command *cobra.Command, paths []string) error {
 
 // account returns nil for a job that had not started at the query time.
 func (f *reportFlags) account(job stitch.Job) *report.Job {
+	at := f.queryTime
+	if f.untilNow {
+		at = event.Time(time.Now().UnixMicro()) * 1000
+		for _, e := range job.Events { // its clock may be ahead of ours
+			at = max(at, e.End())
+		}
+	}
 	subject := report.Subject{
 		Name: job.Name, Warnings: job.Warnings, StepsUnknown: job.StepsUnknown,
-		Ledger: ledger.Compute(job.Events, f.ledger, f.queryTime),
+		Ledger: ledger.Compute(job.Events, f.ledger, at),
 	}
 	if subject.Ledger == nil {
 		return nil
@@ -136,6 +148,9 @@ func (f *reportFlags) account(job stitch.Job) *report.Job {
 		subject.Sources = append(subject.Sources, report.Source(source))
 	}
 	j := report.NewJob(subject, f.report)
+	if f.steps {
+		j.Steps = slices.Collect(j.StepRecords())
+	}
 	if j.Totals.Length() == 0 && subject.Ledger.Length() > 0 {
 		j.Warnings = append(j.Warnings, fmt.Sprintf("the job ran from %s to %s, outside the window", subject.Ledger.Start, subject.Ledger.End))
 	}

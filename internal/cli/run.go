@@ -43,7 +43,7 @@ written or the server is down, the command runs all the same.`,
 	}
 	flags := command.Flags()
 	flags.SetInterspersed(false)
-	flags.StringVar(&options.Job, "job", "", "the job's `name` (default: Slurm's name for it, or the script's)")
+	flags.StringVar(&options.Job, "job", "", "the job's `name` (default: CHIPHOURS_JOB, Slurm's name for it, or the script's)")
 	flags.StringVar(&options.Log, "log", "", "`file` to append to (default: NAME.chiphours.log)")
 	to.register(command)
 	return command

@@ -83,6 +83,8 @@ type Job struct {
 	Advice            []Advice          `json:"advice"`
 	Sources           []Source          `json:"sources"`
 	Warnings          []string          `json:"warnings"`
+	// Steps is left out unless it is asked for.
+	Steps []StepRecord `json:"steps,omitempty"`
 
 	// Ledger and Totals are what the figures were read off, for drawing.
 	Ledger *ledger.Ledger `json:"-"`

@@ -10,7 +10,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"chiphours/internal/event"
 	"chiphours/internal/fleet"
 	"chiphours/internal/ledger"
 	"chiphours/internal/parse"
@@ -103,20 +102,10 @@ type timeline struct {
 	Next  *time.Time `json:"next" doc:"The from of the next page; null on the last."`
 }
 
-type stepRecord struct {
-	Step             int64     `json:"step"`
-	Steps            int64     `json:"steps" doc:"How many steps the record stands for."`
-	Attempt          int       `json:"attempt"`
-	Start            time.Time `json:"start"`
-	Seconds          float64   `json:"seconds" doc:"Net time for each step."`
-	DeviationSeconds *float64  `json:"deviation_seconds" doc:"Null for an attempt's first record, and for one with an untimed pause."`
-	Lost             bool      `json:"lost"`
-}
-
 type stepList struct {
-	IdealStepSeconds *float64     `json:"ideal_step_seconds"`
-	Steps            []stepRecord `json:"steps"`
-	Next             *time.Time   `json:"next" doc:"The from of the next page; null on the last."`
+	IdealStepSeconds *float64            `json:"ideal_step_seconds"`
+	Steps            []report.StepRecord `json:"steps"`
+	Next             *time.Time          `json:"next" doc:"The from of the next page; null on the last."`
 }
 
 type disruptionList struct {
@@ -202,28 +191,17 @@ func (s *Server) getTimeline(ctx context.Context, in *pagedQuery) (*answer[timel
 }
 
 func (s *Server) getSteps(ctx context.Context, in *pagedQuery) (*answer[stepList], error) {
-	out := &answer[stepList]{stepList{Steps: []stepRecord{}}}
+	out := &answer[stepList]{stepList{Steps: []report.StepRecord{}}}
 	return out, s.withJob(ctx, in.JobQuery, func(j *report.Job) error {
-		list, counted, ideal := &out.Body, j.Totals.Counted, j.Ledger.IdealStepTime()
+		list := &out.Body
 		list.IdealStepSeconds = j.IdealStepSeconds
-		var previous event.Time
-		for r := range j.Ledger.Records() {
-			for len(counted) > 0 && counted[0].End <= r.Start {
-				counted = counted[1:]
-			}
-			if len(counted) == 0 || r.Start < counted[0].Start {
-				continue
-			}
+		for r := range j.StepRecords() {
 			// A page ends between instants, since the next one is asked for by time.
-			if len(list.Steps) >= in.Limit && r.Start > previous {
-				list.Next = new(r.Start.UTC())
+			if len(list.Steps) >= in.Limit && r.Start.After(list.Steps[len(list.Steps)-1].Start) {
+				list.Next = &r.Start
 				break
 			}
-			item := stepRecord{Step: r.Step, Steps: r.Steps, Attempt: r.Attempt + 1, Start: r.Start.UTC(), Seconds: r.PerStep.Seconds(), Lost: r.Lost}
-			if r.Steady {
-				item.DeviationSeconds = new((r.PerStep - ideal).Abs().Seconds())
-			}
-			list.Steps, previous = append(list.Steps, item), r.Start
+			list.Steps = append(list.Steps, r)
 		}
 		return nil
 	})

@@ -33,7 +33,7 @@ func describeJob(args []string, name string, getenv func(string) string) job {
 	}
 	script := args[max(slices.IndexFunc(args, func(arg string) bool { return strings.HasSuffix(arg, ".py") }), 0)]
 	script = strings.TrimSuffix(filepath.Base(script), filepath.Ext(script))
-	name = cmp.Or(name, strings.TrimSuffix(getenv("SLURM_JOB_NAME"), ".sh"), script, "job")
+	name = cmp.Or(name, getenv("CHIPHOURS_JOB"), strings.TrimSuffix(getenv("SLURM_JOB_NAME"), ".sh"), script, "job")
 	j := job{
 		name:         strings.ToValidUTF8(human.Printable(name)[:min(len(name), format.MaxNameBytes)], ""),
 		accelerators: cmp.Or(number("SLURM_GPUS"), number("SLURM_GPUS_ON_NODE")*max(number("SLURM_JOB_NUM_NODES"), 1)),

@@ -54,7 +54,7 @@ func Run(args []string, options Options) Exit {
 	if errors.Is(command.Err, exec.ErrDot) {
 		command.Err = nil // a shell would run it
 	}
-	command.Stdin, command.Env = options.Stdin, os.Environ()
+	command.Stdin, command.Env = options.Stdin, append(os.Environ(), "CHIPHOURS_JOB="+job.name) // for the Python recorder
 	// Python would otherwise hold back output to a pipe, and its timestamps with it.
 	if os.Getenv("PYTHONUNBUFFERED") == "" {
 		command.Env = append(command.Env, "PYTHONUNBUFFERED=1")

@@ -1,0 +1,39 @@
+package report
+
+import (
+	"iter"
+	"time"
+)
+
+// StepRecord is the time of one logged step.
+type StepRecord struct {
+	Step             int64     `json:"step"`
+	Steps            int64     `json:"steps" doc:"How many steps the record stands for."`
+	Attempt          int       `json:"attempt"`
+	Start            time.Time `json:"start"`
+	Seconds          float64   `json:"seconds" doc:"Net time for each step."`
+	DeviationSeconds *float64  `json:"deviation_seconds" doc:"Null for an attempt's first record, and for one with an untimed pause."`
+	Lost             bool      `json:"lost"`
+}
+
+// StepRecords yields the records that start in the job's window, in order of time. It needs the Ledger.
+func (j *Job) StepRecords() iter.Seq[StepRecord] {
+	return func(yield func(StepRecord) bool) {
+		counted, ideal := j.Totals.Counted, j.Ledger.IdealStepTime()
+		for r := range j.Ledger.Records() {
+			for len(counted) > 0 && counted[0].End <= r.Start {
+				counted = counted[1:]
+			}
+			if len(counted) == 0 || r.Start < counted[0].Start {
+				continue
+			}
+			item := StepRecord{Step: r.Step, Steps: r.Steps, Attempt: r.Attempt + 1, Start: r.Start.UTC(), Seconds: r.PerStep.Seconds(), Lost: r.Lost}
+			if r.Steady {
+				item.DeviationSeconds = new((r.PerStep - ideal).Abs().Seconds())
+			}
+			if !yield(item) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,45 @@
+"""A task that repeats on a thread of its own."""
+
+import threading
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+
+from chiphours._trouble import harmless
+
+
+class Repeater:
+    """Runs a task now and then, and on request. Its methods are safe in a signal handler, and never wait for long."""
+
+    def __init__(self, action: str, task: Callable[[], None], seconds: float) -> None:
+        self._action, self._task, self._seconds = action, task, seconds
+        self._requests: SimpleQueue[SimpleQueue[None] | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._repeat, name=f"chiphours: {action}", daemon=True)
+        with harmless(action):
+            self._thread.start()
+
+    def run_now(self, patience: float) -> None:
+        """Waits up to `patience` seconds for a run that begins after this call."""
+        if self._thread.is_alive():
+            done: SimpleQueue[None] = SimpleQueue()
+            self._requests.put(done)
+            try:
+                done.get(timeout=patience)
+            except Empty:
+                return
+
+    def stop(self) -> None:
+        """Ends the thread after the runs that have been asked for, without waiting."""
+        self._requests.put(None)
+
+    def _repeat(self) -> None:
+        while True:
+            done: SimpleQueue[None] | None
+            try:
+                done = self._requests.get(timeout=self._seconds)
+            except Empty:
+                done = SimpleQueue()
+            if done is None:
+                return
+            with harmless(self._action):
+                self._task()
+            done.put(None)

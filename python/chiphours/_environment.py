@@ -1,0 +1,129 @@
+"""Finds a job's name, rank and accelerators in what its launcher and framework provide.
+
+No framework is imported here, and no device is started.
+"""
+
+import math
+import os
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from chiphours._trouble import warn_once
+
+_MAX_COUNT = 2**31 - 1
+_MAX_LABELS = 32
+# What Slurm calls a job that was given no name.
+_SLURM_PLACEHOLDERS = {"bash", "interactive", "sbatch", "sh", "wrap", "zsh", "python", "python3", "torchrun"}
+# Innermost launcher first: torchrun under srun has one Slurm task for a whole node.
+_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")
+_POD_RANK_VARIABLES = ("JOB_COMPLETION_INDEX", "TPU_WORKER_ID")
+
+
+def text(value: object, limit: int = 256) -> str:
+    """A name as the event format takes it: valid UTF-8 of at most `limit` bytes, with no NUL."""
+    return str(value).replace("\0", "").encode(errors="replace")[:limit].decode(errors="ignore")
+
+
+def number(*variables: str) -> int | None:
+    """The first of these environment variables that holds a count."""
+    for variable in variables:
+        value = os.environ.get(variable, "").strip()
+        if re.fullmatch("[0-9]{1,10}", value) and int(value) <= _MAX_COUNT:
+            return int(value)
+    return None
+
+
+def _ray_train(getter: str) -> Any:
+    with suppress(Exception):  # Ray is not loaded, or this is no Train worker
+        return getattr(sys.modules["ray.train"].get_context(), getter)()
+    return None
+
+
+def job_name() -> str:
+    """A name that stays the same when the job is restarted."""
+    script = Path(sys.argv[0] if sys.argv else "")
+    program = script.parent.name if script.stem == "__main__" else script.stem
+    found = os.environ.get("CHIPHOURS_JOB") or _ray_train("get_experiment_name")
+    return text(found or _slurm_name() or _torchrun_name() or _kubernetes_name() or program.lstrip("-") or "job")
+
+
+def _slurm_name() -> str:
+    name = os.environ.get("SLURM_JOB_NAME", "").removesuffix(".sh")
+    if not name or name in _SLURM_PLACEHOLDERS:
+        return ""
+    task = number("SLURM_ARRAY_TASK_ID")
+    return name if task is None else f"{name}_{task}"
+
+
+def _torchrun_name() -> str:
+    # With no --rdzv-id it is "none", or a UUID that is new for each launch.
+    run = os.environ.get("TORCHELASTIC_RUN_ID", "")
+    return "" if re.fullmatch(r"none|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", run) else run
+
+
+def _kubernetes_name() -> str:
+    """The pod's host name without what Kubeflow, JobSet and the Job controller append to their own."""
+    if "KUBERNETES_SERVICE_HOST" not in os.environ:
+        return ""
+    generated = "[bcdfghjklmnpqrstvwxz2456789]"
+    endings = [r"-(?:master|worker|chief|node)(?:-\d+)+", rf"(?<!-{generated}{{10}})-{generated}{{5}}"]
+    if "JOB_COMPLETION_INDEX" in os.environ:
+        endings.append(r"-\d+")
+    match = re.fullmatch(rf"(.+?)(?:{'|'.join(endings)})", os.environ.get("HOSTNAME", ""))
+    return match[1] if match else ""
+
+
+def rank() -> int | None:
+    """This process's rank in the whole job."""
+    jax_rank = None
+    with suppress(KeyError, AttributeError):
+        # jax.process_index() would start the backend.
+        state = sys.modules["jax._src.distributed"].global_state
+        jax_rank = state.process_id if state.client is not None else None
+    found = (_ray_train("get_world_rank"), jax_rank, number(*_RANK_VARIABLES, *_POD_RANK_VARIABLES))
+    return next((int(value) for value in found if value is not None), None)
+
+
+def allocated_accelerators() -> int | None:
+    """The whole job's accelerators, where the user or the scheduler says so."""
+    per_node = number("SLURM_GPUS_ON_NODE") or 0
+    topology = os.environ.get("TPU_TOPOLOGY", "")
+    chips = math.prod(map(int, topology.split("x"))) if re.fullmatch(r"[0-9]{1,3}(x[0-9]{1,3}){1,2}", topology) else 0
+    return (
+        number("CHIPHOURS_ACCELERATORS", "SLURM_GPUS")
+        or per_node * (number("SLURM_JOB_NUM_NODES") or 1)
+        or chips * (number("MEGASCALE_NUM_SLICES") or 1)
+        or None
+    )
+
+
+def accelerators_in_use() -> int | None:
+    """The whole job's accelerators, as far as its framework shows once it is running. None on CPUs."""
+    if workers := _ray_train("get_world_size"):
+        return int(workers * len(sys.modules["ray"].get_gpu_ids())) or None
+    bridge = sys.modules.get("jax._src.xla_bridge")
+    if bridge and bridge.backends_are_initialized():
+        devices = [device for device in sys.modules["jax"].devices() if device.platform != "cpu"]
+        # Some TPUs show each core as a device; the cores of a chip share their coordinates.
+        chips = {(getattr(d, "slice_index", 0), str(d.coords if d.platform == "tpu" else d.id)) for d in devices}
+        return len(chips) or None
+    torch = sys.modules.get("torch")
+    if torch and "torch_xla" not in sys.modules and not getattr(torch, "accelerator", torch.cuda).device_count():
+        return None
+    if "LOCAL_RANK" in os.environ or "RANK" in os.environ:
+        return number("WORLD_SIZE") or None
+    # The Kubernetes device plugin lists the pod's GPUs, which are the job's if it has no other pod.
+    return os.environ.get("NVIDIA_VISIBLE_DEVICES", "").count("GPU-") or None if rank() is None else None
+
+
+def labels(given: dict[str, str] | None) -> dict[str, str]:
+    """CHIPHOURS_LABELS, such as `team=research,cluster=a`, overlaid with those given."""
+    pairs = (pair.partition("=") for pair in os.environ.get("CHIPHOURS_LABELS", "").split(",") if pair.strip())
+    merged = {key.strip(): value.strip() for key, _, value in pairs} | dict(given or {})
+    valid = [key for key in merged if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_./-]{0,62}", str(key))][:_MAX_LABELS]
+    if len(valid) < len(merged):
+        warn_once("labels", f"a job has up to {_MAX_LABELS} labels, with keys like team or a.b/c; others are left out")
+    return {key: text(merged[key]) for key in valid}

@@ -1,0 +1,212 @@
+"""The recorder that a training loop calls."""
+
+import atexit
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Literal, SupportsInt, get_args
+
+from chiphours import _causes, _environment, _sigterm, _statistics
+from chiphours._background import Repeater
+from chiphours._journal import Journal
+from chiphours._trouble import harmless
+from chiphours._values import freeze
+
+Phase = Literal[
+    "accelerator_init", "training_prep", "data_loading", "elastic_slice_down", "elastic_scale_up", "elastic_reinit"
+]
+Tier = Literal["persistent", "local"]
+_PHASES = get_args(Phase)
+
+# The ledger needs one rank's steps. A few more stand in if that one's files are lost, or it calls no step().
+TIMELINE_RANKS = 8
+_WATCH_EVERY = 0.25
+# Snapshots come often at first, so that a short attempt leaves one, and then at this interval.
+_SNAPSHOT_EVERY = 60.0
+# How long SIGTERM's action is held up for the disk, and then for the server.
+_SIGNAL_PATIENCE = 1.0
+
+_open: list["Job"] = []
+
+
+def current() -> "Job | None":
+    """The job that was opened last, of those that are still open."""
+    return _open[-1] if _open else None
+
+
+class Job:
+    """One attempt of a training job. It starts when made, and ends with its `with` block or `close`.
+
+    No method waits for a disk, a server or a device, or raises; only closing waits, for a few seconds at most.
+
+    Args:
+        name: Attempts with the same name are one job. By default it comes from the environment, as do the rest.
+        rank: This process's rank in the whole job.
+        accelerators: How many the whole job holds.
+        labels: Describe the job, such as `{"team": "research"}`.
+        directory: Where the job's folder of events goes. The default is CHIPHOURS_DIR, or `chiphours-logs`.
+        server: The URL of `chiphours serve`. The default is CHIPHOURS_SERVER; an empty one sends nothing.
+        timeline: Whether this process records steps, phases and checkpoints. By default ranks 0 to 7 do.
+            Every rank records its start, its end and its statistics.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        rank: int | None = None,
+        accelerators: int | None = None,
+        labels: dict[str, str] | None = None,
+        directory: str | os.PathLike[str] | None = None,
+        server: str | None = None,
+        timeline: bool | None = None,
+    ) -> None:
+        self.name = _environment.text(name or "") or _environment.job_name()
+        self.rank = _environment.rank() if rank is None else int(rank)
+        self._timeline = (self.rank or 0) < TIMELINE_RANKS if timeline is None else timeline
+        self._accelerators = accelerators or _environment.allocated_accelerators()
+        self._pid = os.getpid()
+        self._signalled = False
+        self._add_step: Callable[[tuple[float, Any]], None] = self._add_first_step
+        self._journal = Journal(self.name, self.rank, directory, server)
+        self._journal.event("job_start", accelerators=self._accelerators, labels=_environment.labels(labels) or None)
+
+        self._statistics = _statistics.Statistics()
+        self._began = self._last_snapshot = time.monotonic()
+        self._watcher = Repeater("collect statistics", self._watch, _WATCH_EVERY)
+        _sigterm.listen(self._on_sigterm)
+        _open.append(self)
+
+    @property
+    def folder(self) -> Path:
+        """The folder to give to `chiphours report`."""
+        return self._journal.path.parent
+
+    def step(self, step: SupportsInt) -> None:
+        """Marks the start of a step. It may be a NumPy number or a tensor, which is read on another thread."""
+        self._add_step((time.time(), step if type(step) is int else freeze(step)))
+
+    def phase(self, phase: Phase) -> AbstractContextManager[None]:
+        """Times one of the ledger's own phases. Any other name makes an `event`."""
+        return self._span(phase) if phase in _PHASES else self.event(phase)
+
+    def event(self, name: str) -> AbstractContextManager[None]:
+        """Times named work that holds up training, such as "eval"."""
+        return self._span("custom", name=_environment.text(str(name).lower()))
+
+    def checkpoint(
+        self, step: SupportsInt | None = None, *, tier: Tier = "persistent", asynchronous: bool = False
+    ) -> AbstractContextManager[None]:
+        """Times the part of a save that blocks training. The checkpoint holds the result of `step`."""
+        return self._checkpoint("checkpoint_save", step, {"tier": tier, "async": bool(asynchronous) or None})
+
+    def restore(self, step: SupportsInt | None = None, *, tier: Tier = "persistent") -> AbstractContextManager[None]:
+        """Times a restore."""
+        return self._checkpoint("checkpoint_restore", step, {"tier": tier})
+
+    def slices(self, *, active: int, available: int, total: int) -> None:
+        """Records an elastic job's slices from now on."""
+        self._record("slices", active_slices=active, available_slices=available, total_slices=total)
+
+    def close(self, error: BaseException | None = None) -> None:
+        """Ends the attempt: cleanly, or because of `error`. Later calls on the job do nothing."""
+        self._finish(ended=True, cause=_causes.of_exception(error))
+
+    def __enter__(self) -> "Job":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close(error)
+
+    def _record(self, kind: str, at: float | None = None, **fields: Any) -> None:
+        if self._timeline:
+            self._journal.event(kind, at, **fields)
+
+    @contextmanager
+    def _span(self, phase: str, **fields: Any) -> Iterator[None]:
+        self._record("phase_start", phase=phase, **fields)
+        try:
+            yield
+        finally:
+            self._record("phase_end", phase=phase, **fields)
+
+    @contextmanager
+    def _checkpoint(self, kind: str, step: SupportsInt | None, fields: dict[str, Any]) -> Iterator[None]:
+        """One that fails takes its time, but holds no step."""
+        began, step = time.time(), freeze(step)
+        self._record("phase_start", began, phase=kind)
+        try:
+            yield
+        except BaseException:
+            self._record("phase_end", phase=kind)
+            raise
+        self._record(kind, began, step=step, seconds=round(max(time.time() - began, 0), 6), **fields)
+
+    def _add_first_step(self, item: tuple[float, Any]) -> None:
+        """By now the framework has its devices. Later steps go straight to the queue."""
+        self._add_step = self._journal.steps.append if self._timeline else _ignore
+        with harmless("count the accelerators"):
+            _statistics.watch()
+            self._accelerators = self._accelerators or _environment.accelerators_in_use()
+        self._record("step_start", item[0], step=item[1], accelerators=self._accelerators)
+
+    def _watch(self) -> None:
+        _statistics.watch()
+        now = time.monotonic()
+        if now - self._last_snapshot >= min(max(self._last_snapshot - self._began, 1), _SNAPSHOT_EVERY):
+            self._last_snapshot = now
+            self._snapshot()
+
+    def _snapshot(self) -> None:
+        with harmless("collect statistics"):
+            self._journal.event("worker_stats", host=os.uname().nodename, **self._statistics.snapshot())
+
+    def _on_sigterm(self, fatal: bool) -> None:
+        if not self._signalled:
+            self._signalled = True
+            self._journal.event("fault", cause=_causes.of_sigterm())
+        if fatal:
+            self._journal.event("job_end", cause=_causes.of_sigterm())
+            self._snapshot()
+            self._journal.deliver(_SIGNAL_PATIENCE)
+        else:
+            self._journal.flush(_SIGNAL_PATIENCE)
+
+    def _finish(self, ended: bool, cause: str | None) -> None:
+        if self not in _open:
+            return
+        _open.remove(self)
+        self._timeline, self._add_step = False, _ignore
+        if os.getpid() == self._pid:  # a forked child's exit is not the job's
+            if ended:
+                self._journal.event("job_end", cause=cause)
+            _sigterm.forget(self._on_sigterm)
+            self._watcher.stop()
+            self._snapshot()
+        self._journal.close()
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+@atexit.register
+def _finish_all() -> None:
+    """A job that was never closed has failed if an exception ended the program. Otherwise its end is not known."""
+    cause = None if hasattr(sys, "ps1") else _causes.of_exception(getattr(sys, "last_value", None))
+    for job in list(_open):
+        job._finish(ended=cause is not None, cause=cause)
+
+
+def _after_fork() -> None:
+    for job in _open:
+        job._add_step = job._add_first_step
+
+
+os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,192 @@
+"""Appends a process's events to its file, from a thread, so that the training never waits for a disk."""
+
+import atexit
+import json
+import os
+import re
+import sys
+import time
+import zlib
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+from chiphours._background import Repeater
+from chiphours._trouble import harmless, warn_once
+from chiphours._values import step_number
+
+_WRITE_EVERY = 0.25
+_SHIP_EVERY = 1.0
+# Each queue holds about 30 MB at most. Beyond that its oldest entries go.
+_MAX_STEPS = 250_000
+_MAX_ENTRIES = 100_000
+# How long the end of a program waits for the disk, and then for the server.
+EXIT_PATIENCE = 3.0
+
+Entry = dict[str, Any]
+
+_open: list["Journal"] = []
+
+
+def job_folder(job: str, directory: str | os.PathLike[str] | None = None) -> Path:
+    """Where a job's files are. Names that differ never share a folder."""
+    safe = re.sub(r"^\.|[^A-Za-z0-9._-]", "_", job)[:100]
+    if safe != job or not job:
+        safe += f"-{zlib.crc32(job.encode()):08x}"
+    return Path(directory or os.environ.get("CHIPHOURS_DIR") or "chiphours-logs", safe).absolute()
+
+
+def flush_all() -> None:
+    """Waits, briefly, until the files hold all that this process has recorded."""
+    for journal in list(_open):
+        journal.flush(EXIT_PATIENCE)
+
+
+class Journal:
+    """One file of one job. Any thread may add to it."""
+
+    def __init__(
+        self,
+        job: str,
+        rank: int | None,
+        directory: str | os.PathLike[str] | None = None,
+        server: str | None = None,
+    ) -> None:
+        # Appends from several hosts to one file can overwrite each other on NFS.
+        writer = os.uname().nodename if rank is None else f"rank-{rank}"
+        self.path = job_folder(job, directory) / f"{writer}.jsonl"
+        self._head: Entry = {"chiphours": 1, "job": job} | ({} if rank is None else {"rank": rank})
+        self._step_head = json.dumps(self._head | {"type": "step_start"}, separators=(",", ":"))[:-1]
+        self.steps: deque[tuple[float, Any]] = deque(maxlen=_MAX_STEPS)
+        """Takes (time, frozen step) directly, once `add` has been called in this process."""
+        self._entries: deque[Entry] = deque(maxlen=_MAX_ENTRIES)
+        self._unwritten = b""
+        self._tail_checked = False
+        self._writer: Repeater | None = Repeater("write events", self._write, _WRITE_EVERY)
+        self._shipper: Repeater | None = None
+        if server := os.environ.get("CHIPHOURS_SERVER") if server is None else server:
+            from chiphours._server import Shipper
+
+            self._shipper = Repeater("send events", Shipper(server, self.path, adopts=not rank).ship, _SHIP_EVERY)
+        _open.append(self)
+
+    def event(self, kind: str, at: float | None = None, **fields: Any) -> None:
+        """Adds an event in the chiphours format. Fields that are None are left out."""
+        known = {name: value for name, value in fields.items() if value is not None}
+        self.add(self._head | {"type": kind, "time": round(time.time() if at is None else at, 6)} | known)
+
+    def add(self, entry: Entry) -> None:
+        """Adds any entry that chiphours reads, and takes ownership of it."""
+        self._entries.append(entry)
+        if self._writer is None:
+            self._start_in_child()
+
+    def flush(self, patience: float) -> None:
+        if self._writer:
+            self._writer.run_now(patience)
+
+    def deliver(self, patience: float) -> None:
+        """Waits up to `patience` seconds for the file, and as long again for the server."""
+        self.flush(patience)
+        if self._shipper:
+            self._shipper.run_now(patience)
+
+    def close(self) -> None:
+        if self in _open:
+            _open.remove(self)
+            self.deliver(EXIT_PATIENCE)
+            for repeater in filter(None, (self._writer, self._shipper)):
+                repeater.stop()
+
+    def _leave_to_parent(self) -> None:
+        """After a fork, the parent writes what was queued, and ships the file."""
+        self.steps.clear()
+        self._entries.clear()
+        self._unwritten, self._writer, self._shipper = b"", None, None
+
+    def _start_in_child(self) -> None:
+        self._writer = Repeater("write events", self._write, _WRITE_EVERY)
+        if util := sys.modules.get("multiprocessing.util"):  # its children skip atexit
+            util.Finalize(None, self.close, exitpriority=0)
+
+    def _write(self) -> None:
+        try:
+            self._append(b"")
+            if len(self.steps) == _MAX_STEPS or len(self._entries) == _MAX_ENTRIES:
+                warn_once(f"write {self.path}", "events came faster than they could be written, so some are left out")
+            # Entries go first, since a step may wait for its device.
+            self._append("".join(map(_entry_line, _drain(self._entries))).encode())
+            self._append("".join(map(self._step_line, _drain(self.steps))).encode())
+        except OSError as error:
+            warn_once(
+                f"write {self.path}",
+                f"cannot write {self.path}: {error.strerror}. Training goes on, and recent events are kept"
+                " in case that passes. CHIPHOURS_DIR chooses another folder.",
+            )
+
+    def _step_line(self, item: tuple[float, Any]) -> str:
+        at, step = item
+        if type(step) is not int or not 0 <= step <= 10**15:
+            frozen, step = step, None
+            with harmless("record a step"):
+                step = step_number(frozen)
+        return "" if step is None else f'{self._step_head},"time":{at:.6f},"step":{step}}}\n'
+
+    def _append(self, lines: bytes) -> None:
+        """Keeps what the disk does not take. Closing the file each time makes NFS send it on."""
+        self._unwritten += lines
+        if not self._unwritten:
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("a+b", buffering=0) as file:
+            if not self._tail_checked and file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n":
+                self._unwritten = b"\n" + self._unwritten  # the last attempt died in mid-line
+            self._tail_checked = True
+            while self._unwritten:
+                self._unwritten = self._unwritten[file.write(self._unwritten) :]
+
+
+def _drain(queue: deque[Any]) -> list[Any]:
+    return [queue.popleft() for _ in range(len(queue))]
+
+
+def _entry_line(entry: Entry) -> str:
+    for key in ("step", "step_count"):
+        if key in entry:
+            frozen = entry.pop(key)
+            with harmless("record a step"):
+                entry[key] = None if frozen is None and key == "step" else step_number(frozen)
+            if key == "step_count" and key not in entry:
+                return ""
+    with harmless("record an event"):
+        return json.dumps(entry, separators=(",", ":"), allow_nan=False, default=_plain) + "\n"
+    return ""
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") else str(value)
+
+
+_shared: dict[str, Journal] = {}
+
+
+def shared_journal(job: str, rank: int | None) -> Journal:
+    """The journal of the loggers that have no end of their own. It lasts as long as the process."""
+    key = f"{job_folder(job)} {rank}"
+    if key not in _shared:
+        _shared[key] = Journal(job, rank)
+    return _shared[key]
+
+
+@atexit.register
+def _close_all() -> None:
+    for journal in list(_open):
+        journal.close()
+
+
+def _after_fork() -> None:
+    for journal in _open:
+        journal._leave_to_parent()
+
+
+os.register_at_fork(after_in_child=_after_fork)

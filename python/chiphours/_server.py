@@ -1,0 +1,110 @@
+"""Talks to `chiphours serve`."""
+
+import gzip
+import http.client
+import os
+import re
+import zlib
+from contextlib import closing, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from chiphours._trouble import warn_once
+
+_TIMEOUT = 20.0
+_BATCH_BYTES = 4 << 20
+# How much of a file, before the place that has been reached, shows that it is still the same file.
+_WITNESS_BYTES = 256
+
+
+class ServerError(OSError):
+    """The server could not be reached (status 0), or refused."""
+
+    def __init__(self, status: int, detail: str) -> None:
+        super().__init__(f"status {status}: {detail}" if status else detail)
+        self.status = status
+
+
+def request(server: str, route: str, token: str, body: bytes | None = None) -> bytes:
+    """Follows no redirect: that would turn a POST into a GET, whose success is no acknowledgement."""
+    headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+    if body is not None:
+        headers |= {"Content-Type": "application/jsonl", "Content-Encoding": "gzip"}
+        body = gzip.compress(body, compresslevel=1)
+    try:
+        url = urlsplit(server.strip())
+        kind = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}[url.scheme]
+        with closing(kind(url.netloc.rpartition("@")[2], timeout=_TIMEOUT)) as connection:
+            connection.request("GET" if body is None else "POST", url.path.rstrip("/") + route, body, headers)
+            response = connection.getresponse()
+            answer: bytes = response.read()
+    except (KeyError, ValueError, http.client.InvalidURL):  # their own text could quote the token
+        raise ServerError(0, "the server must be a URL such as http://127.0.0.1:9480, and a token one line") from None
+    except (OSError, http.client.HTTPException) as error:
+        raise ServerError(0, str(error)) from error
+    if response.status // 100 != 2:
+        raise ServerError(response.status, answer[:300].decode(errors="replace").strip())
+    return answer
+
+
+class Shipper:
+    """Sends a file as it grows. A hidden file beside it holds the place, for the next attempt to go on from."""
+
+    def __init__(self, server: str, path: Path, adopts: bool) -> None:
+        """With `adopts` it first sends the rest of the job's other files, whose writers may never come back."""
+        self._server, self._path, self._adopts = server, path, adopts
+        self._token = os.environ.get("CHIPHOURS_WRITE_TOKEN", "")
+        self._places: dict[Path, str] = {}
+
+    def ship(self) -> None:
+        try:
+            for path in self._path.parent.glob("*.jsonl") if self._adopts else [self._path]:
+                with suppress(FileNotFoundError, NotADirectoryError, PermissionError):  # the journal reports it
+                    self._ship_file(path)
+            self._adopts = False
+        except ServerError as error:
+            warn_once(
+                "server",
+                f"cannot send events to the server: {error}. Training goes on, and they are sent when it answers,"
+                f" or by the next attempt, or by: chiphours push {self._path.parent}",
+            )
+
+    def _ship_file(self, path: Path) -> None:
+        note = path.with_name(f".{path.name}.sent-{zlib.crc32(self._server.encode()):08x}")
+        with path.open("rb") as file:
+
+            def place(offset: int) -> str:
+                start = max(offset - _WITNESS_BYTES, 0)
+                return f"{offset} {zlib.crc32(os.pread(file.fileno(), offset - start, start))}"
+
+            offset = 0
+            with suppress(OSError, ValueError):
+                noted = self._places.get(path) or note.read_text()
+                if noted == place(reached := int(noted.partition(" ")[0])):
+                    offset = reached
+            while True:
+                file.seek(offset)
+                lines = [line for line in file.readlines(_BATCH_BYTES) if line.endswith(b"\n")]
+                if not lines:
+                    return
+                size = sum(map(len, lines))
+                offset += size
+                self._send(lines)
+                self._places[path] = place(offset)
+                with suppress(OSError):  # sending again does no harm
+                    note.write_text(self._places[path])
+                if size < _BATCH_BYTES // 2:  # it has caught up
+                    return
+
+    def _send(self, lines: list[bytes]) -> None:
+        """Leaves out the lines that the server names as unreadable, such as one that a crash cut short."""
+        while True:
+            try:
+                request(self._server, "/api/v1/events", self._token, b"".join(lines))
+                return
+            except ServerError as error:
+                named = re.search(r'"detail":"line (\d+)', str(error))
+                if error.status != 400 or not named or not 0 < int(named[1]) <= len(lines):
+                    raise
+                warn_once("refused line", f"the server refused a line, which is left out: {error}")
+                del lines[int(named[1]) - 1]

@@ -1,0 +1,111 @@
+"""Where the library's entries go in place of Cloud Logging, and how `chiphours` is asked about them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sysconfig
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, Protocol
+from urllib.parse import quote
+
+from chiphours import _environment
+from chiphours._journal import EXIT_PATIENCE, Entry, flush_all, job_folder, shared_journal
+from chiphours._trouble import harmless, warn_once
+
+
+class EntryWriter(Protocol):
+    def write_cloud_logging_entry(self, entry: Entry) -> None: ...
+
+    def flush(self) -> None: ...
+
+
+class EntryReader(Protocol):
+    def read_cloud_logging_entries(self) -> tuple[list[Entry], Any]: ...
+
+
+class JournalWriter:
+    """Appends entries to the job's file."""
+
+    def __init__(self, job: str) -> None:
+        self._job = _environment.text(job)
+        self._journal = shared_journal(self._job, _environment.rank())
+
+    def write_cloud_logging_entry(self, entry: Entry) -> None:
+        self._journal.add(entry | {"job_name": self._job})
+        if at := entry.get("job_start_time"):
+            self._describe(at, _environment.allocated_accelerators(), _environment.labels(None))
+        elif at := entry.get("training_prep_end_time"):
+            with harmless("count the accelerators"):
+                self._describe(at, _environment.allocated_accelerators() or _environment.accelerators_in_use(), {})
+
+    def _describe(self, at: float, accelerators: int | None, labels: dict[str, str]) -> None:
+        """The library's entries have no field for these. A fault with no cause says nothing else."""
+        if accelerators or labels:
+            described = {"type": "fault", "time": at, "accelerators": accelerators, "labels": labels}
+            self._journal.add({"chiphours": 1, "job": self._job} | described)
+
+    def flush(self) -> None:
+        self._journal.deliver(EXIT_PATIENCE)
+
+
+def notice_google_cloud() -> None:
+    warn_once(
+        "google cloud",
+        "nothing is sent to Google Cloud. Prometheus takes its place: set CHIPHOURS_SERVER to a chiphours serve,"
+        " and scrape its /metrics, which has the rolling windows too",
+    )
+
+
+def unix(moment: datetime) -> str:
+    """A datetime with no zone is local time, as it is to the library."""
+    return f"{moment.timestamp():.6f}"
+
+
+def lines(entries: Iterable[Entry]) -> bytes:
+    return "".join(json.dumps(entry, default=str) + "\n" for entry in entries).encode()
+
+
+def local_files(job: str) -> list[str]:
+    flush_all()
+    return sorted(map(str, job_folder(_environment.text(job)).glob("*.jsonl")))
+
+
+def _from_server(job: str) -> bytes:
+    """The server knows of the attempts that ran on other machines."""
+    server = os.environ.get("CHIPHOURS_SERVER")
+    if not server:
+        return b""
+    from chiphours._server import ServerError, request
+
+    route = f"/api/v1/jobs/{quote(_environment.text(job), safe='')}/events"
+    try:
+        return request(server, route, os.environ.get("CHIPHOURS_READ_TOKEN", ""))
+    except ServerError as error:
+        if error.status != 404:
+            warn_once("read server", f"cannot read from the server, so figures come from local files alone: {error}")
+        return b""
+
+
+def run(arguments: list[str], given: bytes) -> Any:
+    """Returns the JSON that a chiphours command prints. Where that fails, it raises ValueError, as the library does."""
+    scripts = [sysconfig.get_path("scripts", sysconfig.get_preferred_scheme(kind)) for kind in ("prefix", "user")]
+    binary = shutil.which("chiphours", path=os.pathsep.join([*scripts, *os.get_exec_path()]))
+    if binary is None:
+        raise FileNotFoundError("the chiphours command, which is installed with this package, is not on PATH")
+    done = subprocess.run([binary, *arguments], input=given, capture_output=True, check=False)
+    if done.returncode:
+        raise ValueError(done.stderr.decode(errors="replace").partition("\n")[0])
+    return json.loads(done.stdout)
+
+
+def report(job: str, reader: EntryReader | None, flags: list[str]) -> dict[str, Any]:
+    """The job's JSON as of now, from the reader if there is one, and otherwise from the files and the server."""
+    files = [] if reader else local_files(job)
+    given = lines(reader.read_cloud_logging_entries()[0]) if reader else _from_server(job)
+    if not given and not files:
+        raise ValueError(f"no entries have been recorded for {job}")
+    arguments = ["report", "--format=json", "--one-job", "--at=now", *flags, "--", *files, *["-"] * bool(given)]
+    figures: dict[str, Any] = run(arguments, given)["jobs"][0]
+    return figures

@@ -1,0 +1,148 @@
+"""The library's monitor: it writes the same TensorBoard tags, from a thread."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import timedelta
+
+from chiphours._background import Repeater
+from chiphours.compat import _entries
+from chiphours.compat._tensorboard import Scalar, ScalarWriter
+from chiphours.compat.goodput import GoodputCalculator as GoodputCalculator
+from chiphours.compat.goodput_utils import ACTIVITY_EXCLUSION_LIST as ACTIVITY_EXCLUSION_LIST
+from chiphours.compat.goodput_utils import BadputType as BadputType
+from chiphours.compat.goodput_utils import GCPOptions as GCPOptions
+from chiphours.compat.goodput_utils import IntervalMetricType as IntervalMetricType
+from chiphours.compat.goodput_utils import IntervalWorkloadMetricDetails as IntervalWorkloadMetricDetails
+from chiphours.compat.goodput_utils import MetricType as MetricType
+from chiphours.compat.goodput_utils import MonitoringWindowType as MonitoringWindowType
+from chiphours.compat.goodput_utils import UnproductiveTimeDict as UnproductiveTimeDict
+from chiphours.compat.goodput_utils import WorkloadMetricDetails as WorkloadMetricDetails
+
+# The longest that stopping waits for the last figures. They go on being written after that, while the process lives.
+_STOP_PATIENCE = 0.5
+_SHORTEST_INTERVAL = 0.1
+# Each query reads the whole job, so a long one is asked less often: at most this part of the time.
+_DUTY = 1 / 20
+
+
+class _Uploader:
+    """Writes the scalars that a query gives, now and then."""
+
+    def __init__(self, folder: str, name: str, query: Callable[[], Iterator[Scalar]], seconds: float) -> None:
+        self._writer, self._query = ScalarWriter(folder, name), query
+        self._seconds = max(seconds, _SHORTEST_INTERVAL)
+        self._repeater: Repeater | None = None
+        self._rest_until, self._final = 0.0, False
+
+    def start(self) -> None:
+        self._final = False
+        self._repeater = self._repeater or Repeater("write to TensorBoard", self._upload, self._seconds)
+
+    def stop(self, flush_within: float | None) -> None:
+        if flush_within is not None:
+            self.start()
+            self._final = True
+        repeater, self._repeater = self._repeater, None
+        if repeater:
+            if flush_within is not None:
+                repeater.run_now(flush_within)
+            repeater.stop()
+
+    def _upload(self) -> None:
+        began = time.monotonic()
+        if self._final or began >= self._rest_until:
+            with suppress(ValueError):  # nothing has been recorded yet
+                self._writer.write(self._query())
+            self._rest_until = began + (time.monotonic() - began) / _DUTY
+
+
+class GoodputMonitor:
+    """Writes under `tensorboard_dir`/goodput. What the library sends to Google Cloud, `chiphours serve` exports."""
+
+    _calculator_type = GoodputCalculator
+
+    def __init__(
+        self,
+        job_name: str,
+        logger_name: str,
+        tensorboard_dir: str,
+        upload_interval: int,
+        monitoring_enabled: bool = False,
+        pathway_enabled: bool = False,
+        include_badput_breakdown: bool = False,
+        include_step_deviation: bool = False,
+        configured_ideal_step_time: float | None = None,
+        step_deviation_interval_seconds: int = 10,
+        gcp_options: GCPOptions = GCPOptions(),  # noqa: B008
+        skip_final_flush: bool = False,
+        final_flush_timeout_seconds: float | None = 10,
+        gcs_sync_interval_seconds: int = 3600,
+        cache_dir: str = "/tmp",
+        max_logs_retention_period: timedelta | None = None,
+    ) -> None:
+        self._enabled, self._with_deviation = monitoring_enabled, monitoring_enabled and include_step_deviation
+        self._skip_final_flush = skip_final_flush
+        timeout = _STOP_PATIENCE if final_flush_timeout_seconds is None else final_flush_timeout_seconds
+        self._patience = max(min(timeout, _STOP_PATIENCE), 0)
+        if monitoring_enabled and gcp_options and gcp_options.enable_gcp_goodput_metrics:
+            _entries.notice_google_cloud()
+
+        # The queries do not hold the monitor, so that dropping it stops them.
+        calculator = self._calculator_type(job_name, logger_name)
+        written: set[int] = set()
+
+        def goodput() -> Iterator[Scalar]:
+            percent, breakdown, step = calculator._summary(calculator._report([]), include_badput_breakdown)
+            yield "goodput/goodput", step, percent
+            for kind, value in breakdown.items():
+                tag = f"badput/{kind.name.lower()}"
+                if isinstance(value, dict):
+                    yield from ((f"{tag}/{name.lower()}", step, share) for name, share in value.items())
+                else:
+                    yield tag, step, value
+
+        def new_deviations() -> Iterator[Scalar]:
+            for step, seconds in calculator.get_step_deviation(configured_ideal_step_time).items():
+                if step not in written:
+                    written.add(step)
+                    yield "step_deviation", step, seconds
+
+        folder = f"{str(tensorboard_dir).rstrip('/')}/goodput"
+        self._goodput = _Uploader(folder, "goodput", goodput, upload_interval)
+        self._deviation = _Uploader(folder, "deviation", new_deviations, step_deviation_interval_seconds)
+
+    def __del__(self) -> None:
+        with suppress(AttributeError):  # the constructor failed
+            self._goodput.stop(None)
+            self._deviation.stop(None)
+
+    def _stop(self, uploader: _Uploader, skip_final_flush: bool | None) -> None:
+        skip = self._skip_final_flush if skip_final_flush is None else skip_final_flush
+        uploader.stop(None if skip else self._patience)
+
+    def start_goodput_uploader(self) -> None:
+        if self._enabled:
+            self._goodput.start()
+
+    def stop_goodput_uploader(self, skip_final_flush: bool | None = None) -> None:
+        """Waits half a second at most."""
+        if self._enabled:
+            self._stop(self._goodput, skip_final_flush)
+
+    def start_step_deviation_uploader(self) -> None:
+        if self._with_deviation:
+            self._deviation.start()
+
+    def stop_step_deviation_uploader(self, skip_final_flush: bool | None = None) -> None:
+        """Waits half a second at most."""
+        if self._with_deviation:
+            self._stop(self._deviation, skip_final_flush)
+
+    def start_rolling_window_goodput_uploader(self, rolling_windows_seconds: list[int]) -> None:
+        """The library sends windows only to Google Cloud. `chiphours serve --windows` computes them instead."""
+        if self._enabled:
+            _entries.notice_google_cloud()
+
+    def stop_rolling_window_goodput_uploader(self, skip_final_flush: bool | None = None) -> None:
+        """There is nothing to stop."""

@@ -1,0 +1,65 @@
+"""Runs programs and reads results, as a user would."""
+
+import json
+import subprocess
+import sys
+import textwrap
+import time
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def shared(path):
+    found = ROOT.parent / "shared" / "data" / path
+    if not found.exists():
+        pytest.skip(f"{found} is absent: it is other people's data, and is kept outside the project")
+    return found
+
+
+def start(source, *options):
+    """Starts train.py, with this source, in the current folder."""
+    Path("train.py").write_text(textwrap.dedent(source))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, *options, "train.py"], text=True, **pipes)
+
+
+def run(source, *options):
+    process = start(source, *options)
+    stdout, stderr = process.communicate(timeout=60)
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def chiphours_json(*arguments):
+    return json.loads(subprocess.check_output(["chiphours", *map(str, arguments), "--format=json"]))
+
+
+def report(*arguments):
+    """The JSON of the only job, in chiphours-logs by default."""
+    (job,) = chiphours_json("report", *(arguments or ["chiphours-logs"]))["jobs"]
+    return job
+
+
+def events(kind=None):
+    text = "".join(path.read_text() for path in sorted(Path("chiphours-logs").glob("*/*.jsonl")))
+    return [event for event in map(json.loads, text.splitlines()) if kind in (None, event.get("type"))]
+
+
+def fetch(url):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=30) as response:
+        return response.read().decode()
+
+
+def eventually(check, seconds=30):
+    """Returns the first true result of `check`, which may raise OSError or ValueError until then."""
+    deadline = time.monotonic() + seconds
+    while True:
+        with suppress(OSError, ValueError):
+            if result := check():
+                return result
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
