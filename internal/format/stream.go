@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"chiphours/internal/event"
+	"chiphours/internal/readings"
 )
 
 // Stream is a run of events from one file that all belong to one job, with the
@@ -49,6 +50,8 @@ type Stream struct {
 	Events []event.Event
 	// Caveats are warnings that hold if the job's steps come from this stream.
 	Caveats []string
+	// Readings are no part of the ledger.
+	Readings readings.Set
 }
 
 // Trust ranks the sources of a job's steps, best first.
@@ -123,6 +126,12 @@ func Name(name string) (string, error) {
 		return "", fmt.Errorf("a name is longer than %d bytes", MaxNameBytes)
 	}
 	return strings.Clone(strings.ToValidUTF8(name, string(utf8.RuneError))), nil
+}
+
+// Clip returns a copy of a text as valid UTF-8 of at most limit bytes.
+func Clip(text string, limit int) string {
+	text = strings.ToValidUTF8(text, string(utf8.RuneError))
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), limit)], ""))
 }
 
 // MaxLabels limits the labels on one line.

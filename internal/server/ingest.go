@@ -16,6 +16,7 @@ import (
 	"chiphours/internal/event"
 	"chiphours/internal/format"
 	"chiphours/internal/format/jsonlog"
+	"chiphours/internal/readings"
 	"chiphours/internal/store"
 )
 
@@ -65,7 +66,7 @@ func (s *Server) accept(w http.ResponseWriter, r *http.Request) (count int, err 
 		return 0, err
 	}
 	for _, b := range batches {
-		count += len(b.Events)
+		count += len(b.Events) + b.Readings.Len()
 	}
 	began := time.Now()
 	if err = s.store.Append(r.Context(), batches); err == nil {
@@ -95,7 +96,7 @@ func batchesOf(streams []*format.Stream, unnamed string) (batches []store.Batch,
 		if err != nil {
 			return nil, newProblem(http.StatusBadRequest, fmt.Sprintf("line %d: %v", stream.FirstLine, err))
 		}
-		batches = append(batches, store.Batch{Job: name, Events: stream.Events})
+		batches = append(batches, store.Batch{Job: name, Events: stream.Events, Readings: &stream.Readings})
 	}
 	return batches, nil
 }
@@ -147,10 +148,14 @@ func (s *Server) export(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		events, err = s.store.Events(r.Context(), job, 0)
 	}
+	var set readings.Set
+	if err == nil {
+		err = s.store.Readings(r.Context(), job, 0, &set)
+	}
 	if err != nil {
 		s.problemFor(err).write(w)
 		return
 	}
 	w.Header().Set("Content-Type", eventsType)
-	_ = jsonlog.Write(w, job.Name, event.Standing(event.Normalize(events))) // the client has gone
+	_ = errors.Join(jsonlog.Write(w, job.Name, event.Standing(event.Normalize(events))), jsonlog.WriteReadings(w, job.Name, &set)) // the client has gone
 }

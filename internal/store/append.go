@@ -10,13 +10,16 @@ import (
 	"unicode/utf8"
 
 	"chiphours/internal/event"
+	"chiphours/internal/readings"
 	"chiphours/internal/store/block"
 )
 
-// Batch is some events of one job.
+// Batch is some events and readings of one job.
 type Batch struct {
 	Job    string
 	Events []event.Event
+	// Readings may be nil.
+	Readings *readings.Set
 }
 
 // CheckName refuses a job name that a database or a URL cannot hold.
@@ -28,8 +31,9 @@ func CheckName(name string) error {
 }
 
 type encoded struct {
-	job  string
-	data []byte
+	job string
+	// data holds the events. Either may be empty.
+	data, readings []byte
 }
 
 type request struct {
@@ -60,7 +64,15 @@ func (s *Store) Append(ctx context.Context, batches []Batch) error {
 		if err := CheckName(b.Job); err != nil {
 			return err
 		}
-		r.blocks = append(r.blocks, encoded{b.Job, block.Encode(b.Events)})
+		e := encoded{job: b.Job}
+		if len(b.Events) > 0 {
+			e.data = block.Encode(b.Events)
+		}
+		var err error
+		if e.readings, err = encodeReadings(b.Readings); err != nil {
+			return err
+		}
+		r.blocks = append(r.blocks, e)
 	}
 	select {
 	case s.appends <- r:
@@ -137,6 +149,12 @@ func insert(ctx context.Context, tx *sql.Tx, blocks []encoded) error {
 		var id, version, packed, bytes, compactBytes int64
 		if err := nextVersion.QueryRowContext(ctx, b.job, len(b.data), now).Scan(&id, &version, &packed, &bytes, &compactBytes); err != nil {
 			return err
+		}
+		if err := insertReadings(ctx, tx, id, version, b.readings); err != nil {
+			return err
+		}
+		if len(b.data) == 0 {
+			continue
 		}
 		if bytes > 2*compactBytes+compactAfter {
 			if err := compact(ctx, tx, id, version-1); err != nil {

@@ -1,7 +1,7 @@
 // Package store keeps jobs' events in a SQL database. This is the one contract;
 // the packages below open it on SQLite and on PostgreSQL, with their own schema.
 //
-// A job is a row with a version, and a list of blocks of events. Each append
+// A job is a row with a version, and lists of blocks of events and of readings. Each append
 // takes the next version under the row's lock, so whoever has read a job up to
 // one version needs only the blocks after it. Any number of processes may share
 // a database.
@@ -33,6 +33,8 @@ type Job struct {
 	Name string
 	// Version rises with each append.
 	Version int64
+	// ReadingsVersion is the Version of the last append that had readings; zero if none had.
+	ReadingsVersion int64
 	// Written is when the last append came.
 	Written time.Time
 }
@@ -118,7 +120,7 @@ func (s *Store) Job(ctx context.Context, name string) (Job, error) {
 }
 
 func (s *Store) selectJobs(ctx context.Context, condition string, value any) (jobs []Job, err error) {
-	rows, err := s.db.QueryContext(ctx, `SELECT id, name, version, written FROM chiphours_jobs WHERE `+condition, value)
+	rows, err := s.db.QueryContext(ctx, `SELECT id, name, version, readings_version, written FROM chiphours_jobs WHERE `+condition, value)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +128,7 @@ func (s *Store) selectJobs(ctx context.Context, condition string, value any) (jo
 	for rows.Next() {
 		var j Job
 		var written int64
-		if err := rows.Scan(&j.ID, &j.Name, &j.Version, &written); err != nil {
+		if err := rows.Scan(&j.ID, &j.Name, &j.Version, &j.ReadingsVersion, &written); err != nil {
 			return nil, err
 		}
 		j.Written = time.UnixMicro(written)

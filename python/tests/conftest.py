@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+
 from support import ROOT
 
 LAUNCHER_VARIABLES = r"CHIPHOURS_|SLURM_|KUBERNETES_|TORCHELASTIC_|OMPI_|TPU_|NVIDIA_|(LOCAL_)?RANK$|WORLD_SIZE$"

@@ -49,19 +49,26 @@ type nativeEvent struct {
 	Retract      bool              `json:"retract"`
 	File         string            `json:"file"`
 	Line         float64           `json:"line"`
+	snapshotFields
 }
 
 var blankNative = nativeEvent{
 	Step: absent, Seconds: absent, Rank: absent, Accelerators: absent, Active: absent, Available: absent, Total: absent,
 }
 
-func (d *decoder) addNative(decodeErr error) error {
+func (d *decoder) addNative(data []byte, decodeErr error) error {
 	n := &d.native
 	if n.Version != Version {
 		return fmt.Errorf("event format %g is not version %d, the one that this chiphours reads", n.Version, Version)
 	}
 	if decodeErr != nil {
 		return decodeErr
+	}
+	switch n.Type {
+	case snapshotType:
+		return d.addSnapshot()
+	case waitType, histogramType:
+		return d.addPlacement(data)
 	}
 	e, err := n.event()
 	if err != nil {

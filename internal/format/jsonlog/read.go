@@ -13,6 +13,7 @@ import (
 
 	"chiphours/internal/event"
 	"chiphours/internal/format"
+	"chiphours/internal/placement"
 )
 
 var signature = regexp.MustCompile(`(?m)^[\s\[,]*(\{.*)?"(chiphours|jsonPayload|insertId|elastic_slice_counts_timestamp|` +
@@ -102,6 +103,12 @@ type decoder struct {
 	wasNative bool
 	entry     entry
 	native    nativeEvent
+
+	classes     placement.Classes
+	hitterNames map[string]*hitterName
+	tables      int
+	// merged lifts the limits that merging can exceed.
+	merged bool
 }
 
 // absent marks a number that a record left out or set to null.
@@ -113,14 +120,14 @@ func (d *decoder) record(data []byte) error {
 	if d.wasNative {
 		d.native = blankNative
 		if err := format.DecodeJSON(data, &d.native); d.native.Version != 0 {
-			return d.addNative(err)
+			return d.addNative(data, err)
 		}
 	}
 	d.entry = blankEntry
 	err := format.DecodeJSON(data, &d.entry)
 	if d.wasNative = d.entry.Version != 0; d.wasNative {
 		d.native = blankNative
-		return d.addNative(format.DecodeJSON(data, &d.native))
+		return d.addNative(data, format.DecodeJSON(data, &d.native))
 	}
 	if err != nil {
 		return err
@@ -142,18 +149,27 @@ func (d *decoder) record(data []byte) error {
 	return err
 }
 
+// turnTo makes stream that of the named job.
+func (d *decoder) turnTo(job, formatName string) error {
+	if d.stream != nil && job == d.job {
+		return nil
+	}
+	name, err := format.Name(job)
+	if err != nil {
+		return err
+	}
+	if d.streams[name] == nil {
+		d.streams[name] = &format.Stream{File: d.file, Format: formatName, Job: name}
+		d.result.Streams = append(d.result.Streams, d.streams[name])
+	}
+	d.stream, d.job = d.streams[name], name
+	return nil
+}
+
 // add appends e to the stream of the named job.
 func (d *decoder) add(job, formatName string, e event.Event, detail event.Detail) error {
-	if d.stream == nil || job != d.job {
-		name, err := format.Name(job)
-		if err != nil {
-			return err
-		}
-		if d.streams[name] == nil {
-			d.streams[name] = &format.Stream{File: d.file, Format: formatName, Job: name}
-			d.result.Streams = append(d.result.Streams, d.streams[name])
-		}
-		d.stream, d.job = d.streams[name], name
+	if err := d.turnTo(job, formatName); err != nil {
+		return err
 	}
 	if detail.File == "" {
 		detail.File, e.Line = d.file, d.line

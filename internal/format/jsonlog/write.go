@@ -57,7 +57,7 @@ func written(job string, e *event.Event) *writtenEvent {
 		Async: e.Async, File: e.File, Line: e.Line, Revision: e.Revision, Retract: e.Retracted,
 	}
 	if e.Time != 0 {
-		w.Time = json.Number(strconv.FormatFloat(e.Time.Seconds(), 'f', -1, 64))
+		w.Time = json.Number(formatTime(e.Time))
 	}
 	if e.Step != event.NoStep {
 		w.Step = &e.Step
@@ -82,3 +82,5 @@ func written(job string, e *event.Event) *writtenEvent {
 	}
 	return w
 }
+
+func formatTime(t event.Time) string { return strconv.FormatFloat(t.Seconds(), 'f', -1, 64) }

@@ -1,0 +1,104 @@
+// Package readings holds what a job's sources tell besides its events: its
+// workers' statistics and its scheduler's waits.
+package readings
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"chiphours/internal/placement"
+	"chiphours/internal/workers"
+)
+
+// Set keeps one telling of each thing, so order and repeats do not matter. Its
+// zero value is empty.
+type Set struct {
+	snapshots  map[workers.Process]*workers.Snapshot
+	histograms map[key]*placement.Histogram
+	waits      []placement.Wait
+	// places indexes waits by source and then by ID.
+	places map[string]map[string]int32
+}
+
+type key struct{ source, id string }
+
+// AddSnapshot keeps none of the snapshot's maps or slices.
+func (s *Set) AddSnapshot(snapshot *workers.Snapshot) {
+	held := s.snapshots[snapshot.Process]
+	if held == nil {
+		if held = (&workers.Snapshot{Process: snapshot.Process}); s.snapshots == nil {
+			s.snapshots = map[workers.Process]*workers.Snapshot{}
+		}
+		s.snapshots[snapshot.Process] = held
+	}
+	held.Absorb(snapshot)
+}
+
+// AddHistogram keeps h, which must not be changed afterwards.
+func (s *Set) AddHistogram(h *placement.Histogram) {
+	if s.histograms == nil {
+		s.histograms = map[key]*placement.Histogram{}
+	}
+	if held := s.histograms[key{h.Source, h.ID}]; held == nil || h.Replaces(held) {
+		s.histograms[key{h.Source, h.ID}] = h
+	}
+}
+
+// AddWait adds a wait, or a later telling of one.
+func (s *Set) AddWait(w placement.Wait) {
+	places := s.places[w.Source]
+	if places == nil {
+		if places = (map[string]int32{}); s.places == nil {
+			s.places = map[string]map[string]int32{}
+		}
+		s.places[w.Source] = places
+	}
+	if i, held := places[w.ID]; !held {
+		places[w.ID], s.waits = int32(len(s.waits)), append(s.waits, w)
+	} else if w.Replaces(s.waits[i]) {
+		s.waits[i] = w
+	}
+}
+
+// Take moves all of other into s.
+func (s *Set) Take(other *Set) {
+	if other.Len() > s.Len() {
+		*s, *other = *other, *s
+	}
+	for process, snapshot := range other.snapshots {
+		if s.snapshots != nil && s.snapshots[process] == nil {
+			s.snapshots[process] = snapshot
+		} else {
+			s.AddSnapshot(snapshot)
+		}
+	}
+	for _, h := range other.histograms {
+		s.AddHistogram(h)
+	}
+	for _, w := range other.waits {
+		s.AddWait(w)
+	}
+	*other = Set{}
+}
+
+// Len counts the snapshots, histograms and waits.
+func (s *Set) Len() int { return len(s.snapshots) + len(s.histograms) + len(s.waits) }
+
+// Snapshots returns the merged snapshot of each process, in a fixed order. They must not be changed.
+func (s *Set) Snapshots() []*workers.Snapshot {
+	return slices.SortedFunc(maps.Values(s.snapshots), func(a, b *workers.Snapshot) int {
+		return cmp.Or(strings.Compare(a.Worker, b.Worker), cmp.Compare(a.Role, b.Role), strings.Compare(a.Source, b.Source), strings.Compare(a.Life, b.Life))
+	})
+}
+
+// Histograms returns the latest scrape of each series, in a fixed order.
+func (s *Set) Histograms() []*placement.Histogram {
+	return slices.SortedFunc(maps.Values(s.histograms), func(a, b *placement.Histogram) int {
+		return cmp.Or(strings.Compare(a.Source, b.Source), strings.Compare(a.ID, b.ID))
+	})
+}
+
+// Waits must not be changed.
+func (s *Set) Waits() []placement.Wait { return s.waits }
