@@ -2,6 +2,7 @@
 GOLANGCI_LINT := .cache/golangci-lint-2.12.2/golangci-lint
 DEV_ENV := .cache/dev-env
 FRAMEWORKS_ENV := .cache/frameworks-env
+LOOPBACK_ONLY := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
 
 .PHONY: build test test-integration test-frameworks lint lint-python bench golden screenshot
 
@@ -10,15 +11,16 @@ build:
 
 test: build lint-python
 	go test ./...
-	$(DEV_ENV)/bin/pytest --quiet
+	$(DEV_ENV)/bin/pytest --quiet -m "not install"
 
 # Needs PostgreSQL, Prometheus and Chromium, and starts each itself.
-test-integration:
+test-integration: $(DEV_ENV)/ready
 	go test -count=1 -tags integration -run Integration ./internal/store ./internal/cli
+	$(DEV_ENV)/bin/pytest --quiet -m install
 
-# Trains with the real frameworks, on the CPU.
+# Runs the real frameworks on the CPU, with no network but loopback. UPDATE=1 keeps their logs as fixtures.
 test-frameworks: build $(FRAMEWORKS_ENV)/ready
-	$(FRAMEWORKS_ENV)/bin/python -m pytest python/tests/frameworks
+	$(LOOPBACK_ONLY) $(FRAMEWORKS_ENV)/bin/python -m pytest python/tests/frameworks $(PYTEST_FLAGS)
 
 lint: $(GOLANGCI_LINT) lint-python
 	$(GOLANGCI_LINT) run

@@ -39,7 +39,7 @@ func TestWorkedCases(t *testing.T) { checkCases(t, "testdata/ledger") }
 func TestCasesOfMLGoodputMeasurement(t *testing.T) { checkCases(t, shared(t, "peer-tests")) }
 
 func TestRealRunsAgreeWithTheirOwnStopwatch(t *testing.T) {
-	for _, run := range []string{"hf-trainer", "tensorboard-only"} {
+	for _, run := range []string{"hf-trainer", "tensorboard-only", "recorded-jax", "recorded-trainer", "recorded-lightning", "recorded-torchrun"} {
 		t.Run(run, func(t *testing.T) {
 			path := filepath.Join("testdata/runs", run)
 			watch, got := readJSON[map[string]float64](t, filepath.Join(path, "stopwatch.json")), reportJob(t, path)
@@ -50,6 +50,9 @@ func TestRealRunsAgreeWithTheirOwnStopwatch(t *testing.T) {
 				"seconds.lost_progress":   about{watch["lost_progress_seconds"], halfAPoint},
 				"seconds.checkpoint_save": about{watch["checkpoint_save_seconds"], halfAPoint},
 			})
+			if goodput, timed := watch["goodput_percent"]; timed {
+				got.require(t, figures{"goodput_percent": about{goodput, 1}})
+			}
 		})
 	}
 }

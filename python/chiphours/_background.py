@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from chiphours._trouble import harmless
@@ -17,15 +18,15 @@ class Repeater:
         with harmless(action):
             self._thread.start()
 
-    def run_now(self, patience: float) -> None:
-        """Waits up to `patience` seconds for a run that begins after this call."""
+    def run_now(self, patience: float) -> bool:
+        """Waits up to `patience` seconds for a run that begins after this call, and says whether one ended."""
         if self._thread.is_alive():
             done: SimpleQueue[None] = SimpleQueue()
             self._requests.put(done)
-            try:
+            with suppress(Empty):
                 done.get(timeout=patience)
-            except Empty:
-                return
+                return True
+        return False
 
     def stop(self) -> None:
         """Ends the thread after the runs that have been asked for, without waiting."""

@@ -88,8 +88,8 @@ class Journal:
     def deliver(self, patience: float) -> None:
         """Waits up to `patience` seconds for the file, and as long again for the server."""
         self.flush(patience)
-        if self._shipper:
-            self._shipper.run_now(patience)
+        if self._shipper and not self._shipper.run_now(patience):
+            warn_once("server", f"the server has not answered. To be sure, run: chiphours push {self.path.parent}")
 
     def close(self) -> None:
         if self in _open:
@@ -151,12 +151,16 @@ def _drain(queue: deque[Any]) -> list[Any]:
 
 
 def _entry_line(entry: Entry) -> str:
+    """A checkpoint is worth recording without its step; a step is not."""
+    if entry.get("type") == "step_start":
+        entry.setdefault("step", None)
+    required = "step_count" in entry or entry.get("type") == "step_start"
     for key in ("step", "step_count"):
         if key in entry:
             frozen = entry.pop(key)
             with harmless("record a step"):
-                entry[key] = None if frozen is None and key == "step" else step_number(frozen)
-            if key == "step_count" and key not in entry:
+                entry[key] = None if frozen is None and not required else step_number(frozen)
+            if required and key not in entry:
                 return ""
     with harmless("record an event"):
         return json.dumps(entry, separators=(",", ":"), allow_nan=False, default=_plain) + "\n"

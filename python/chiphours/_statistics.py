@@ -126,13 +126,14 @@ def _totals() -> dict[str, float]:
 
 
 def _memory() -> dict[str, float]:
-    import resource
-
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     if sys.platform == "darwin":
-        return {"peak_memory_bytes": peak}
-    resident = int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
-    return {"memory_bytes": resident, "peak_memory_bytes": max(peak * 1024, resident)}
+        import resource
+
+        return {"peak_memory_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
+    # On Linux, getrusage's peak can be that of the process that started this one.
+    rows = (line.split() for line in Path("/proc/self/status").read_bytes().splitlines())
+    names = {b"VmRSS:": "memory_bytes", b"VmHWM:": "peak_memory_bytes"}
+    return {names[row[0]]: int(row[1]) * 1024 for row in rows if row and row[0] in names}
 
 
 class Statistics:

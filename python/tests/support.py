@@ -1,6 +1,9 @@
 """Runs programs and reads results, as a user would."""
 
 import json
+import os
+import re
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -63,3 +66,17 @@ def eventually(check, seconds=30):
                 return result
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def keep_as_fixture(name, *paths):
+    """With UPDATE set, replaces a folder of testdata/runs, without this machine's name or folders."""
+    if os.environ.get("UPDATE"):
+        fixture = ROOT / "testdata/runs" / name
+        shutil.rmtree(fixture, ignore_errors=True)
+        fixture.mkdir()
+        host = os.uname().nodename
+        for path in map(Path, paths):
+            text = (
+                path.read_text().replace(str(Path.cwd()), "/run").replace(sys.prefix, "/env").replace(str(ROOT), "/src")
+            )
+            (fixture / path.name.replace(host, "node")).write_text(re.sub(rf"\b{re.escape(host)}\b", "node", text))

@@ -7,13 +7,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from stopwatch import Stopwatch, write_truth
 
 
-def train(folder: Path, kill_after: int) -> None:
+def train(folder: Path, kill_after: int, recorders: Callable[[], list[Any]] = list) -> None:
     import torch
     import transformers
 
@@ -50,8 +51,11 @@ def train(folder: Path, kill_after: int) -> None:
         report_to=[],
     )
     model = transformers.GPT2LMHeadModel(config)
-    trainer = transformers.Trainer(model, arguments, train_dataset=rows, eval_dataset=rows[:64], callbacks=[Timer()])
+    watch.mark()
+    callbacks = [Timer(), *recorders()]
+    trainer = transformers.Trainer(model, arguments, train_dataset=rows, eval_dataset=rows[:64], callbacks=callbacks)
     trainer.train(resume_from_checkpoint=any((folder / "out").glob("checkpoint-*")))
+    watch.mark()
 
 
 if __name__ == "__main__":

@@ -19,6 +19,11 @@ class Stopwatch:
     def start(self) -> None:
         self.since = time.time()
 
+    def mark(self) -> None:
+        """Notes the time of day, at the job's start and at its end."""
+        with self.laps.open("a") as laps:
+            laps.write(f"{os.getpid()} mark 0 {time.time()}\n")
+
     def lap(self, what: str, step: int) -> None:
         now = time.time()
         with self.laps.open("a") as laps:
@@ -50,4 +55,6 @@ def write_truth(folder: Path, truth: Path) -> None:
         "lost_progress_seconds": round(sum(lost), 3),
         "checkpoint_save_seconds": round(sum(float(lap[3]) for lap in laps if lap[1] == "save"), 3),
     }
+    if marks := [float(lap[3]) for lap in laps if lap[1] == "mark"]:
+        figures["goodput_percent"] = round(100 * sum(kept.values()) / (marks[-1] - marks[0]), 3)
     truth.write_text(json.dumps(figures, indent=2) + "\n")

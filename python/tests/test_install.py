@@ -1,0 +1,42 @@
+"""Each way to install gives the package and the command."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import ROOT
+
+
+def pip(*arguments):
+    subprocess.run([sys.executable, "-m", "pip", "--quiet", *map(str, arguments)], check=True)
+
+
+@pytest.mark.install
+@pytest.mark.parametrize("source", ["folder", "wheel", "git"])
+def test_it_runs_outside_the_checkout(source):
+    requirement = ROOT
+    if source == "wheel":
+        pip("wheel", ROOT)
+        (requirement,) = Path.cwd().glob("chiphours-*.whl")
+    elif source == "git":
+        if not (ROOT / ".git").exists():
+            pytest.skip("this copy is no git repository")
+        requirement = f"git+{ROOT.as_uri()}"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "env"], check=True)
+    pip("--python", "env/bin/python", "install", requirement)
+
+    program = """
+from chiphours.compat import goodput
+recorder = goodput.GoodputRecorder("a", "log", True)
+for step in range(3):
+    recorder.record_step_start_time(step)
+print(goodput.GoodputCalculator("a", "log").get_job_goodput()[2])
+"""
+    assert subprocess.check_output(["env/bin/python", "-c", program], env={}, text=True) == "1\n"
+    assert subprocess.check_output([shutil.which("chiphours", path="env/bin"), "--version"]).startswith(
+        b"chiphours version 0."
+    )
+    assert list(Path("env").glob("lib/*/site-packages/chiphours/py.typed"))

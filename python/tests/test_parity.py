@@ -1,0 +1,189 @@
+"""Drives ml-goodput-measurement and chiphours.compat with the same calls.
+
+The library stays offline: it is always given a logger of ours, and its monitor is never made.
+"""
+
+import dataclasses
+import enum
+import importlib
+import inspect
+import json
+import tempfile
+from datetime import datetime, timedelta, timezone
+
+import ml_goodput_measurement as library
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from chiphours import compat
+from support import shared
+
+START = datetime(2025, 1, 1, tzinfo=timezone.utc)
+
+
+def their(module):
+    return importlib.import_module(f"ml_goodput_measurement.src.{module}")
+
+
+def shape(function):
+    def plain(default):
+        return dataclasses.asdict(default) if dataclasses.is_dataclass(default) else getattr(default, "value", default)
+
+    return [(p.name, p.kind, plain(p.default)) for p in inspect.signature(function).parameters.values()]
+
+
+def public(owner):
+    return [(name, member) for name, member in inspect.getmembers(owner) if not name.startswith("_")]
+
+
+@pytest.mark.parametrize("module", compat.__all__)
+def test_classes_enums_and_signatures_match(module):
+    ours, compared = getattr(compat, module), 0
+    for name, member in public(their(module)):
+        if isinstance(member, str) and name.isupper():
+            assert getattr(ours, name) == member
+        if getattr(member, "__module__", None) != their(module).__name__:
+            continue
+        mine, compared = getattr(ours, name), compared + 1
+        if inspect.isfunction(member):
+            assert shape(mine) == shape(member), name
+        elif issubclass(member, enum.Enum):
+            assert {item.name: item.value for item in mine} == {item.name: item.value for item in member}
+        elif issubclass(member, dict):
+            assert mine.__annotations__.keys() == member.__annotations__.keys(), name
+        else:
+            theirs = shape(member.__init__)
+            if name == "GoodputInfo":  # its default time is that of the import
+                assert [p[0] for p in shape(mine.__init__)] == [p[0] for p in theirs]
+            elif len(theirs) > 3 or member.__init__ is not object.__init__:
+                assert shape(mine.__init__) == theirs or member.__init__ is object.__init__, name
+            for method, function in public(member):
+                if inspect.isfunction(function):
+                    assert shape(getattr(mine, method)) == shape(function), f"{name}.{method}"
+    assert compared
+
+
+class Log:
+    """Stands in for Cloud Logging."""
+
+    def __init__(self, entries=()):
+        self.entries = list(entries)
+
+    def write_cloud_logging_entry(self, entry):
+        self.entries.append(entry)
+
+    def flush(self):
+        pass
+
+    def read_cloud_logging_entries(self, start_time=None, end_time=None, last_entry_info=None):
+        timed = [(compat.goodput_utils.get_timestamp_from_log_entry(entry), entry) for entry in self.entries]
+        within = [entry for at, entry in timed if (start_time or at) <= at <= (end_time or at)]
+        return within, (timed[-1][0], "last")
+
+
+def train(recorder, step_seconds, steps, redone, outage, evaluation):
+    """A run that is killed just as a step starts, and later ends cleanly."""
+    now = START
+
+    def after(seconds):
+        nonlocal now
+        now += timedelta(seconds=seconds)
+        return now
+
+    for attempt in (range(steps + redone), range(steps, 2 * steps + redone)):
+        recorder.record_job_start_time(after(outage if attempt[0] else 0))
+        recorder.record_tpu_init_start_time(after(1))
+        recorder.record_tpu_init_end_time(after(3))
+        recorder.record_training_preparation_start_time(now)
+        recorder.record_training_preparation_end_time(after(4))
+        for step in attempt:
+            recorder.record_step_start_time(step, now)
+            if step == 2 * steps:
+                recorder.record_custom_badput_event_start_time(after(0.5), "Eval")
+                recorder.record_custom_badput_event_end_time(after(evaluation), "Eval")
+                after(-0.5)
+            after(step_seconds if attempt[0] or step != attempt[-1] else 0)
+    recorder.record_job_end_time(now)
+
+
+def named(value):
+    """Makes results comparable: enums by name, with zeros left out."""
+    if isinstance(value, dict):
+        return {getattr(key, "name", key): named(item) for key, item in value.items() if named(item)}
+    return tuple(map(named, value)) if isinstance(value, tuple) else round(value, 5)
+
+
+@settings(max_examples=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.integers(1, 20), st.integers(5, 12), st.integers(2, 4), st.integers(31, 500), st.integers(1, 50))
+def test_the_same_calls_give_the_same_entries_and_results(step_seconds, steps, redone, outage, evaluation):
+    logs, results = [Log(), Log()], []
+    for package, log in zip((library, compat), logs, strict=True):
+        train(package.goodput.GoodputRecorder("a", "log", True, log), step_seconds, steps, redone, outage, evaluation)
+        with tempfile.TemporaryDirectory() as cache:
+            calculator = package.goodput.GoodputCalculator("a", "log", log, cache_dir=cache)
+            whole = calculator.get_job_goodput(include_badput_breakdown=True)
+            details = calculator.get_job_goodput_details()
+        results.append((named(whole), set(details), named(details["goodput_time"]), named(details["badput_time"])))
+        assert (details["disruption_count"], details["ideal_step_time"]) == (1, pytest.approx(step_seconds))
+    assert logs[0].entries == logs[1].entries
+    assert results[0] == results[1]
+
+
+def test_elastic_calls_give_the_same_entries():
+    logs = [Log(), Log()]
+    for module, log in zip((their("goodput_elastic"), compat.goodput_elastic), logs, strict=True):
+        recorder = module.ElasticGoodputRecorder("a", "log", True, log)
+        recorder.record_elastic_slice_counts(1, 4, 2, START)
+        recorder.record_elastic_wait_start_time("elastic_scale_up", START)
+        recorder.record_elastic_wait_end_time("elastic_scale_up", START)
+        recorder.record_elastic_reinit_start_time(START)
+        recorder.record_elastic_reinit_end_time(START)
+        recorder.record_data_loading_start_time(datetime(2025, 1, 1))
+        recorder.record_data_loading_end_time(START)
+    assert logs[0].entries == logs[1].entries != []
+
+
+def test_windows_exclusions_and_deviations_have_the_same_shapes(tmp_path):
+    def types(value):
+        return tuple(map(types, value)) if isinstance(value, tuple) else type(value).__name__.replace("64", "")
+
+    results = []
+    for package in (library, compat):
+        log, end = Log(), START + timedelta(days=1)
+        train(package.goodput.GoodputRecorder("a", "log", True, log), 10, 8, 3, 100, 5)
+        calculator = package.goodput.GoodputCalculator("a", "log", log, cache_dir=tempfile.mkdtemp(dir=tmp_path))
+        calculator.get_job_goodput(configured_ideal_step_time=12.0)
+        window = calculator.get_job_goodput_interval(START - timedelta(days=1), end)
+        outage = [(START + timedelta(seconds=120), START + timedelta(seconds=150))]
+        excluded = calculator.get_job_goodput_with_exclusions(outage, True)
+        details = calculator.get_interval_metric_details(START - timedelta(days=1), end)
+        deviations = calculator.get_step_deviation(12.0)
+        results.append((types(window), named(window), types(excluded), excluded[3], named(details), deviations[3]))
+    assert results[0] == results[1]
+
+
+@settings(max_examples=50, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(st.lists(st.integers(1, 400).map(lambda n: n / 8), min_size=1, max_size=150))
+def test_the_helpers_for_lists_agree(times):
+    for name, arguments in [
+        ("compute_ideal_step_time", [times]),
+        ("get_extra_time_from_anomalous_steps", [times]),
+        ("compute_percentile", [times, 90]),
+        ("compute_step_deviation_from_baseline", [dict(enumerate(times * 9))]),
+    ]:
+        ours, theirs = (getattr(module, name)(*arguments) for module in (compat.goodput_utils, their("goodput_utils")))
+        assert ours == pytest.approx(theirs), name
+
+
+@pytest.mark.parametrize("case", ["save-local", "save-remote", "restore-local", "restore-remote"])
+def test_checkpoint_statistics_match_the_librarys(case):
+    from chiphours.integrations.orbax import CheckpointLogger
+
+    want = json.loads(shared(f"checkpoint-stats/{case}.want.json").read_text())
+    for line in shared(f"checkpoint-stats/{case}.jsonl").read_text().splitlines():
+        CheckpointLogger(case).log_entry(json.loads(line))
+    module = compat.checkpoint_badput_calculator
+    calculator = module.CheckpointBadputCalculator(module.CheckpointLoggerOptions(job_name=case))
+    method = f"calculate_{want['query'].removeprefix('checkpoint_')}_operation_checkpoint_manager_blocking_time"
+    assert dataclasses.asdict(getattr(calculator, method)(want["operation_type"])) == pytest.approx(want["result"])
