@@ -3,17 +3,20 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"chiphours/internal/human"
+	"chiphours/internal/render"
 )
 
 // Exit statuses.
@@ -53,7 +56,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
   chiphours run -- python train.py        timestamp a job's output, for report
   chiphours serve                         keep a fleet's goodput live`,
 	}
-	root.AddCommand(reportCommand(), eventsCommand(), runCommand(), serveCommand(), pushCommand(), dashboardsCommand(), orbaxCommand())
+	root.AddCommand(reportCommand(), eventsCommand(), runCommand(), serveCommand(), pushCommand(), dashboardsCommand(),
+		workersCommand(), placementCommand(), orbaxCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -106,6 +110,15 @@ func terminalWidth(w io.Writer) int {
 		return 0
 	}
 	return max(width, 1)
+}
+
+// lookOf says how a result should look on w. It prints the warnings, unless a terminal will show them in the result.
+func lookOf(command *cobra.Command, w io.Writer, format string, warnings []string) render.Options {
+	width := terminalWidth(w)
+	if format != "text" || width == 0 {
+		warn(command, warnings...)
+	}
+	return render.Options{Zone: time.UTC, Width: cmp.Or(width, 100), Color: width > 0 && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
 // writeOutput sends a result to the file that -o names, or to standard output.

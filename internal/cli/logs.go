@@ -12,9 +12,11 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"chiphours/internal/format"
 	"chiphours/internal/format/table"
 	"chiphours/internal/format/textlog"
 	"chiphours/internal/input"
+	"chiphours/internal/readings"
 	"chiphours/internal/stitch"
 )
 
@@ -25,6 +27,10 @@ type logFlags struct {
 	table    table.Options
 	zone     *time.Location
 	stitch   stitch.Options
+
+	// wants is what is read besides events, and skips may hold those. readings is what was last found.
+	wants, skips format.Contents
+	readings     readings.ByJob
 }
 
 func (f *logFlags) register(command *cobra.Command) {
@@ -56,7 +62,7 @@ func (f *logFlags) read(command *cobra.Command, paths []string) ([]stitch.Job, [
 }
 
 func (f *logFlags) readAll(command *cobra.Command, paths []string) ([]stitch.Job, []string, error) {
-	options := input.Options{Table: f.table, Zone: f.zone, Stdin: command.InOrStdin()}
+	options := input.Options{Wants: f.wants | format.Events&^f.skips, Table: f.table, Zone: f.zone, Stdin: command.InOrStdin()}
 	for _, path := range f.profiles {
 		profile, err := readProfile(path)
 		if err != nil {
@@ -79,13 +85,23 @@ func (f *logFlags) readAll(command *cobra.Command, paths []string) ([]stitch.Job
 	if err != nil {
 		return nil, nil, err
 	}
-	jobs, warnings := stitch.Jobs(loaded.Files, f.stitch)
-	warnings = append(loaded.Warnings, warnings...)
-	if len(jobs) == 0 {
-		return nil, nil, fmt.Errorf("no usable events\n  %s", strings.Join(warnings, "\n  "))
+	f.readings = loaded.TakeReadings()
+	var jobs []stitch.Job
+	var warnings []string
+	if f.skips == 0 {
+		jobs, warnings = stitch.Jobs(loaded.Files, f.stitch)
+	}
+	if warnings = append(loaded.Warnings, warnings...); len(jobs) == 0 {
+		warnings = append(warnings, loaded.FileWarnings()...)
+		return nil, warnings, fmt.Errorf("%w\n  %s", errNoEvents, strings.Join(warnings, "\n  "))
 	}
 	return jobs, warnings, nil
 }
+
+var errNoEvents = errors.New("no usable events")
+
+// maxListed is how many names or warnings an error lists.
+const maxListed = 20
 
 func readProfile(path string) (*textlog.Profile, error) {
 	file, err := os.Open(path)
@@ -116,7 +132,6 @@ func pickJob(jobs []stitch.Job, name string) ([]stitch.Job, error) {
 		jobs[0].Name, jobs[0].Named = name, true
 		return jobs, nil
 	}
-	const maxListed = 20
 	var names []string
 	for _, j := range jobs[:min(len(jobs), maxListed)] {
 		names = append(names, j.Name)

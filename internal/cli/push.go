@@ -15,10 +15,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"chiphours/internal/format"
 	"chiphours/internal/human"
 	"chiphours/internal/input"
 	"chiphours/internal/parse"
 	"chiphours/internal/push"
+	"chiphours/internal/readings"
+	"chiphours/internal/stitch"
 )
 
 // serverFlags are the flags of every command that sends to a server.
@@ -47,10 +50,10 @@ func (f *serverFlags) mirror() (m *push.Mirror, err error) {
 }
 
 type pushFlags struct {
-	logs               logFlags
-	to                 serverFlags
-	follow, untilInput bool
-	patience           time.Duration
+	logs                         logFlags
+	to                           serverFlags
+	follow, untilInput, noLedger bool
+	patience                     time.Duration
 
 	command *cobra.Command
 	mirror  *push.Mirror
@@ -66,7 +69,8 @@ func pushCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "push PATH... --server URL",
 		Short: "Send the events in logs to a server",
-		Long: `Send the events in logs to a server. It reads whatever report reads.
+		Long: `Send the events in logs to a server. It reads the files that report, workers and
+placement read.
 
 Sending the same logs again changes nothing, so after an outage on either side,
 just run it again. Logs that have grown, or are read with other flags, replace
@@ -78,6 +82,9 @@ what was sent of them before. --follow keeps sending as they grow.`,
 				return err
 			} else if f.follow && slices.Contains(paths, input.Stdin) {
 				return errors.New("--follow needs files; for a program's output, use chiphours run --server")
+			}
+			if f.logs.wants = format.Workers | format.Waits; f.noLedger {
+				f.logs.skips = format.Events
 			}
 			f.command, f.mirror.Patience = command, f.patience
 			f.mirror.Warn = func(warning string) { f.warnOnce(warning) }
@@ -92,6 +99,7 @@ what was sent of them before. --follow keeps sending as they grow.`,
 	flags := command.Flags()
 	flags.BoolVar(&f.follow, "follow", false, "keep sending as the logs grow, until interrupted")
 	flags.Var(durationFlag{&f.patience}, "retry-for", "how long to wait for a server that is down (--follow waits for ever)")
+	flags.BoolVar(&f.noLedger, "no-ledger", false, "send only workers' statistics and placement waits, as for a whole cluster's sacct")
 	flags.BoolVar(&f.untilInput, untilInputFlag, false, "")
 	_ = flags.MarkHidden(untilInputFlag) // it exists
 	return command
@@ -121,11 +129,14 @@ func (f *pushFlags) run(paths []string) error {
 type errUnread struct{ error }
 
 func (f *pushFlags) once(ctx context.Context, paths []string) (int, error) {
+	f.logs.readings = nil
 	all, warnings, err := f.logs.readAll(f.command, paths)
-	if err != nil {
-		return 0, errUnread{err}
+	var jobs []stitch.Job
+	if err == nil {
+		jobs, err = pickJob(all, f.logs.job)
+	} else if errors.Is(err, errNoEvents) && len(f.logs.readings) > 0 {
+		err = nil
 	}
-	jobs, err := pickJob(all, f.logs.job)
 	if err != nil {
 		return 0, errUnread{err}
 	}
@@ -135,7 +146,22 @@ func (f *pushFlags) once(ctx context.Context, paths []string) (int, error) {
 	if !f.untilInput { // they would be mixed into the training's own output
 		f.warnOnce(warnings...)
 	}
-	return f.mirror.Update(ctx, push.Reading{Jobs: jobs, Partial: len(jobs) < len(all)})
+	return f.mirror.Update(ctx, push.Reading{Jobs: jobs, Partial: len(jobs) < len(all) || len(jobs) == 0, Readings: f.readingsFor(jobs)})
+}
+
+// readingsFor finds a job for the readings that name none.
+func (f *pushFlags) readingsFor(jobs []stitch.Job) readings.ByJob {
+	all := f.logs.readings
+	if f.logs.job != "" {
+		all.Adopt(f.logs.job)
+		maps.DeleteFunc(all, func(name string, _ *readings.Set) bool { return name != f.logs.job })
+	} else if unnamed := all[""]; unnamed != nil && len(unnamed.Snapshots()) == 0 {
+		all.Adopt("placement")
+	} else if len(jobs) == 1 {
+		all.Adopt(jobs[0].Name)
+	}
+	all.Adopt("workers")
+	return all
 }
 
 const (

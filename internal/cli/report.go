@@ -5,19 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"chiphours/internal/event"
+	"chiphours/internal/format"
 	"chiphours/internal/ledger"
 	"chiphours/internal/parse"
+	"chiphours/internal/readings"
 	"chiphours/internal/render"
 	"chiphours/internal/report"
 	"chiphours/internal/stitch"
+	"chiphours/internal/workers"
 )
 
 type reportFlags struct {
@@ -25,7 +26,7 @@ type reportFlags struct {
 	format, output string
 	at, from, to   string
 	exclude        []string
-	steps          bool
+	steps, workers bool
 	ledger         ledger.Options
 	report         report.Options
 
@@ -57,7 +58,8 @@ content. Times are RFC 3339, a date, or Unix seconds.`,
 	}
 	f.register(command)
 	flags := command.Flags()
-	flags.StringVar(&f.format, "format", render.Formats[0].Name, "output `format`: "+formatNames())
+	f.format = render.Formats[0].Name
+	addChoice(command, &f.format, "format", formatNames(), "output `format`")
 	flags.StringVarP(&f.output, "output", "o", "", "write to this `file`")
 	flags.StringVar(&f.at, "at", "", "report as of this `time`, or now (default: the last event)")
 	flags.StringVar(&f.from, "from", "", "start of the window: a `time`")
@@ -68,28 +70,25 @@ content. Times are RFC 3339, a date, or Unix seconds.`,
 	flags.IntVar(&f.ledger.Accelerators, "accelerators", 0, "`number` of accelerators (default: from the logs)")
 	flags.Var(durationFlag{&f.report.MTBF}, "mtbf", "mean time between failures, for advice (default: the run's own)")
 	flags.BoolVar(&f.steps, "steps", false, "list every step's time in the JSON")
+	flags.BoolVar(&f.workers, "workers", false, "add the workers' statistics that are among the logs")
 	return command
 }
 
-func formatNames() string {
+func formatNames() []string {
 	var names []string
-	for _, format := range render.Formats {
-		names = append(names, format.Name)
+	for _, known := range render.Formats {
+		names = append(names, known.Name)
 	}
-	return strings.Join(names, ", ")
+	return names
 }
 
 const maxAccelerators = 1 << 30
 
 func (f *reportFlags) parse() (err error) {
-	i := slices.IndexFunc(render.Formats, func(format render.Format) bool { return format.Name == f.format })
-	switch {
-	case i < 0:
-		return fmt.Errorf("--format must be one of %s", formatNames())
-	case f.ledger.Accelerators < 0 || f.ledger.Accelerators > maxAccelerators:
+	if f.ledger.Accelerators < 0 || f.ledger.Accelerators > maxAccelerators {
 		return errors.New("--accelerators must be a positive number under 2^30")
 	}
-	if f.writer = render.Formats[i]; f.steps && f.format != "json" {
+	if f.writer = render.Formats[slices.Index(formatNames(), f.format)]; f.steps && f.format != "json" {
 		return errors.New("--steps needs --format json")
 	}
 	if f.untilNow = f.at == "now"; f.untilNow {
@@ -102,9 +101,17 @@ func (f *reportFlags) parse() (err error) {
 }
 
 func (f *reportFlags) run(command *cobra.Command, paths []string) error {
+	if f.workers {
+		f.wants = format.Workers
+	}
 	jobs, warnings, err := f.read(command, paths)
 	if err != nil {
 		return err
+	}
+	if len(jobs) == 1 {
+		f.readings.Adopt(jobs[0].Name)
+	} else if f.workers && f.readings[""] != nil {
+		warnings = append(warnings, "some workers' statistics name no job, so they were left out; --job gives them to one")
 	}
 	var reported []*report.Job
 	for _, job := range jobs {
@@ -117,14 +124,9 @@ func (f *reportFlags) run(command *cobra.Command, paths []string) error {
 	}
 	result := report.New(withoutIdle(reported, f.report.View), warnings, f.report.Price)
 	return writeOutput(command, f.output, func(w io.Writer) error {
-		width := terminalWidth(w)
-		if f.format != "text" || width == 0 { // a terminal shows them in the report
-			warn(command, render.Warnings(result)...)
-		}
-		return f.writer.Write(w, result, render.Options{
-			Zone: cmp.Or(f.zone, time.UTC), Width: cmp.Or(width, 100),
-			Color: width > 0 && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb",
-		})
+		look := lookOf(command, w, f.format, render.Warnings(result))
+		look.Zone = cmp.Or(f.zone, time.UTC)
+		return f.writer.Write(w, result, look)
 	})
 }
 
@@ -148,6 +150,11 @@ func (f *reportFlags) account(job stitch.Job) *report.Job {
 		subject.Sources = append(subject.Sources, report.Source(source))
 	}
 	j := report.NewJob(subject, f.report)
+	if set := f.readings[job.Name]; f.workers && set != nil {
+		j.Workers = readings.ByJob{job.Name: set}.Workers(workers.DefaultTop)
+	} else if f.workers {
+		j.Warnings = append(j.Warnings, "the logs hold no statistics of its workers")
+	}
 	if f.steps {
 		j.Steps = slices.Collect(j.StepRecords())
 	}

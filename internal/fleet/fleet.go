@@ -34,6 +34,7 @@ type Fleet struct {
 
 	mutex   sync.Mutex
 	entries map[int64]*entry
+	waits   heldWaits
 }
 
 type entry struct {
@@ -45,6 +46,9 @@ type entry struct {
 	// final is the summary of a job that was over at finalVersion, which time cannot change.
 	final        *report.Job
 	finalVersion int64
+
+	readings     heldReadings
+	readingsUsed time.Time
 }
 
 // New returns a Fleet on the real clock.
@@ -260,6 +264,9 @@ func (f *Fleet) Sweep(ctx context.Context) error {
 		if kept[job.ID] = e; e.TryLock() {
 			if f.Now().Sub(e.used) > idle {
 				e.book = nil
+			}
+			if f.Now().Sub(e.readingsUsed) > idle {
+				e.readings = heldReadings{}
 			}
 			e.Unlock()
 		}

@@ -13,6 +13,10 @@ import (
 type Text struct {
 	io.Reader
 	File string
+	// Label is the shortest name that tells the file from the others that are read with it.
+	Label string
+	// Wants says which of its contents are worth reading.
+	Wants Contents
 	// Head is the beginning of the text, which Reader also yields.
 	Head []byte
 	// Size and Written are the file's on disk; Size is zero if not known.
@@ -21,6 +25,16 @@ type Text struct {
 	// Zone is that of the times that have none; nil if not known.
 	Zone *time.Location
 }
+
+// Contents is a set of the things that files hold.
+type Contents uint8
+
+// The contents.
+const (
+	Events Contents = 1 << iota
+	Workers
+	Waits
+)
 
 // MaxLineBytes limits a line, or one record of a format that has no lines.
 const MaxLineBytes = 16 << 20

@@ -85,3 +85,14 @@ func Printable(text string) string {
 		return r
 	}, text)
 }
+
+// Bytes words a size in binary units.
+func Bytes(n float64) string {
+	for _, unit := range []string{"B", "KiB", "MiB", "GiB", "TiB"} {
+		if n < 999.5 {
+			return strconv.FormatFloat(n, 'g', 3, 64) + " " + unit
+		}
+		n /= 1024
+	}
+	return Amount(n) + " PiB"
+}

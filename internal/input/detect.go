@@ -13,6 +13,7 @@ import (
 
 	"chiphours/internal/format"
 	"chiphours/internal/format/jsonlog"
+	"chiphours/internal/format/ray"
 	"chiphours/internal/format/sacct"
 	"chiphours/internal/format/table"
 	"chiphours/internal/format/tfevents"
@@ -24,7 +25,8 @@ const Supported = `  ml-goodput-measurement and Orbax entries (JSON Lines or a C
   output of Megatron-LM, torchtitan, MaxText, NeMo, Hugging Face Trainer and MLPerf; others with --profile
   TensorBoard event files
   tables with a step and a wall-clock time (CSV, TSV or JSON Lines)
-  Slurm's sacct output, with its header`
+  Slurm's sacct output, with its header
+  Ray Train's export events`
 
 // headBytes is how much of a file decides its format.
 const headBytes = 64 << 10
@@ -84,7 +86,7 @@ func (l *loader) decode(s format.Text) (format.Result, error) {
 		defer unzipped.Close()
 		s = peek(s, cutShort{unzipped})
 	}
-	if tfevents.Detect(s.Head) {
+	if s.Wants&format.Events != 0 && tfevents.Detect(s.Head) {
 		return tfevents.Read(s, s.File)
 	}
 	return l.decodeText(peek(s, transform.NewReader(s, unicode.BOMOverride(transform.Nop))))
@@ -98,8 +100,15 @@ func (l *loader) decodeText(s format.Text) (format.Result, error) {
 		return format.Result{}, notALog{errors.New("it is binary, or UTF-16 with no byte-order mark, and no TensorBoard event file")}
 	case jsonlog.Detect(s.Head):
 		return jsonlog.Read(s)
+	case ray.Detect(s.Head):
+		return ray.Read(s)
 	case sacct.Detect(s.Head):
 		return sacct.Read(s)
+	}
+	if result, recognised, err := decodeReadings(s); recognised {
+		return result, err
+	} else if s.Wants&format.Events == 0 {
+		return decodeOtherText(s)
 	}
 	layout := table.Detect(s.Head, l.Table)
 	if layout != nil && layout.Complete && !l.text.Claims(s.Head) {

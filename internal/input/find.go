@@ -17,8 +17,8 @@ const Stdin = "-"
 
 // file is something to be read.
 type file struct {
-	path string
-	info fs.FileInfo
+	path, label string
+	info        fs.FileInfo
 	// named says that the user gave this very file, and did not only point at its folder.
 	named bool
 }
@@ -34,7 +34,8 @@ type finder struct {
 }
 
 // find expands folders and globs, and lists each file once however it was reached.
-func find(paths []string) (finder, error) {
+// A missing file is an error, unless it is to be listed as one that cannot be read.
+func find(paths []string, listMissing bool) (finder, error) {
 	f := finder{seen: map[string]bool{}}
 	for _, path := range paths {
 		if path == Stdin {
@@ -49,6 +50,8 @@ func find(paths []string) (finder, error) {
 			if matches, err = doublestar.FilepathGlob(path); err != nil || len(matches) == 0 {
 				return f, fmt.Errorf("no file matches %s", path)
 			}
+		case listMissing:
+			f.add(file{path: path, named: true})
 		case errors.Is(err, fs.ErrNotExist):
 			return f, fmt.Errorf("%s: no such file or folder", path)
 		default:
@@ -63,7 +66,7 @@ func find(paths []string) (finder, error) {
 
 // Sizes returns the size of every file that Load would read.
 func Sizes(paths []string) (map[string]int64, error) {
-	found, err := find(paths)
+	found, err := find(paths, false)
 	sizes := map[string]int64{}
 	for _, f := range found.files {
 		if f.info != nil {
@@ -94,7 +97,7 @@ func (f *finder) visit(path string, named bool) {
 		return // a dangling link, or a file that has just been removed
 	}
 	wanted := named || info.IsDir() || info.Mode().IsRegular() && !slices.Contains(quotesLogs, strings.ToLower(filepath.Ext(path)))
-	if !wanted || !f.add(file{path, info, named}) || !info.IsDir() {
+	if !wanted || !f.add(file{path: path, info: info, named: named}) || !info.IsDir() {
 		return
 	}
 	entries, err := os.ReadDir(path)

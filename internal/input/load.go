@@ -16,10 +16,13 @@ import (
 	"chiphours/internal/format"
 	"chiphours/internal/format/table"
 	"chiphours/internal/format/textlog"
+	"chiphours/internal/readings"
 )
 
 // Options say how to read.
 type Options struct {
+	// Wants of format.Workers alone lists the files that cannot be read as workers with an error.
+	Wants    format.Contents
 	Profiles []*textlog.Profile
 	Table    table.Options
 	// Zone is that of the timestamps that have none; nil if not known.
@@ -38,6 +41,30 @@ type Loaded struct {
 	Warnings []string
 }
 
+// FileWarnings returns each warning of the files once.
+func (l Loaded) FileWarnings() (warnings []string) {
+	seen := map[string]bool{}
+	for _, file := range l.Files {
+		for _, warning := range file.Warnings {
+			if !seen[warning] {
+				seen[warning], warnings = true, append(warnings, warning)
+			}
+		}
+	}
+	return warnings
+}
+
+// TakeReadings moves the readings out of the files' streams.
+func (l Loaded) TakeReadings() readings.ByJob {
+	all := readings.ByJob{}
+	for _, file := range l.Files {
+		for _, stream := range file.Streams {
+			all.Take(stream.Job, &stream.Readings)
+		}
+	}
+	return all
+}
+
 type loader struct {
 	Options
 	text     *textlog.Reader
@@ -47,11 +74,14 @@ type loader struct {
 // maxReaders bounds the files that are open, and the buffers in use, at one time.
 const maxReaders = 8
 
-// Load reads files, folders, globs and Stdin. It fails if nothing holds an event.
+// Load reads files, folders, globs and Stdin. It fails if events are wanted and no file is in a known format.
 func Load(paths []string, options Options) (Loaded, error) {
-	found, err := find(paths)
+	found, err := find(paths, options.Wants == format.Workers)
 	if err != nil {
 		return Loaded{}, err
+	}
+	for i, label := range labels(found.files) {
+		found.files[i].label = label
 	}
 	l := &loader{Options: options, text: textlog.NewReader(options.Profiles), progress: io.Discard}
 	if options.Progress != nil {
@@ -63,7 +93,7 @@ func Load(paths []string, options Options) (Loaded, error) {
 	for i, f := range found.files {
 		readers.Go(func() error {
 			results[i], passedOver[i] = l.read(f)
-			if _, harmless := errors.AsType[notALog](passedOver[i]); harmless {
+			if _, harmless := errors.AsType[notALog](passedOver[i]); harmless || options.Wants == format.Workers {
 				return nil
 			}
 			return passedOver[i]
@@ -73,6 +103,9 @@ func Load(paths []string, options Options) (Loaded, error) {
 		return Loaded{}, err
 	}
 
+	if options.Wants == format.Workers {
+		listUnreadable(found.files, results, passedOver)
+	}
 	loaded := Loaded{Warnings: found.warnings}
 	for i, result := range results {
 		if len(result.Streams) > 0 {
@@ -84,7 +117,7 @@ func Load(paths []string, options Options) (Loaded, error) {
 			loaded.Warnings = append(loaded.Warnings, passedOver[i].Error())
 		}
 	}
-	if len(loaded.Files) == 0 {
+	if len(loaded.Files) == 0 && options.Wants&format.Events != 0 {
 		return loaded, nothingFound(paths, found.files, passedOver, loaded.Warnings)
 	}
 	return loaded, nil
@@ -111,10 +144,12 @@ func (l *loader) read(f file) (result format.Result, err error) {
 			return result, nil
 		}
 		defer opened.Close()
-		text = format.Text{Reader: opened, File: f.path, Size: f.info.Size(), Written: f.info.ModTime()}
+		if text.Reader, text.File = opened, f.path; f.info != nil {
+			text.Size, text.Written = f.info.Size(), f.info.ModTime()
+		}
 	}
 	name := text.File
-	text.Reader, text.Zone = io.TeeReader(text.Reader, l.progress), l.Zone
+	text.Reader, text.Zone, text.Label, text.Wants = io.TeeReader(text.Reader, l.progress), l.Zone, f.label, l.Wants
 	result, err = l.decode(text)
 	switch {
 	case err == nil:

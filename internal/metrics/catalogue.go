@@ -42,6 +42,7 @@ const (
 	AcceleratorSeconds Unit = "accelerator-seconds"
 	Ratio              Unit = "ratio"
 	Count              Unit = "count"
+	Bytes              Unit = "bytes"
 )
 
 // GroupLabels are the job labels that are copied to its series. Others would make the number of series unbounded.
@@ -92,6 +93,27 @@ var (
 	WindowBadput    = job(Metric{Name: "window_badput_ratio", Unit: Ratio, Labels: []string{"window", "category"}, Help: "A category's share of a window that ends now; only those that have any."})
 	WindowDeviation = job(Metric{Name: "window_step_deviation_seconds", Unit: Seconds, Labels: []string{"window"}, Help: "The mean step deviation in a window that ends now."})
 	WindowSliceUse  = job(Metric{Name: "window_slice_efficiency_ratio", Unit: Ratio, Labels: []string{"window", "kind"}, Help: "Slice efficiency in a window that ends now."})
+)
+
+const overRestarts = ", over all of a worker's restarts"
+
+var ofWorkers = []string{"statistic", "of"}
+
+// The metrics of a job's workers, and of the scheduler. The label "of" is total, median, max or coordinator.
+var (
+	Workers         = job(Metric{Name: "workers", Unit: Count, Labels: []string{"state"}, Help: "Workers that are reachable or unreachable. Totals are partial while any is unreachable."})
+	WorkerTime      = job(Metric{Name: "worker_time_seconds", Unit: Seconds, Labels: ofWorkers, Cumulative: "time in a statistic such as gc or jit" + overRestarts, Help: "Of the total, the median worker, the max or the coordinator."})
+	WorkerEvents    = job(Metric{Name: "worker_events", Unit: Count, Labels: ofWorkers, Cumulative: "collections, compilations, cache hits and the like" + overRestarts, Help: "Of the total, the median worker, the max or the coordinator."})
+	WorkerTransfers = job(Metric{Name: "worker_transfer_bytes", Unit: Bytes, Labels: ofWorkers, Cumulative: "data sent between coordinator and workers" + overRestarts, Help: "As SystemDS counts it."})
+	WorkerMemory    = job(Metric{Name: "worker_memory_bytes", Unit: Bytes, Labels: ofWorkers, Help: "Memory at the latest snapshot, or its peak."})
+	HitterTime      = job(Metric{Name: "heavy_hitter_seconds", Unit: Seconds, Labels: []string{"name"}, Cumulative: "all workers' time under one name" + overRestarts, Help: "The 10 largest. A lower bound if tables were cut."})
+	ReportTime      = job(Metric{Name: "checkpoint_report_seconds", Unit: Seconds, Labels: []string{"worker"}, Cumulative: "time from each call of ray.train.report to its return" + overRestarts, Help: "It includes waiting for other ranks. The 32 highest workers."})
+	TimePerReport   = job(Metric{Name: "checkpoint_report_mean_seconds", Unit: Seconds, Labels: []string{"worker"}, Help: "The mean time of one report; from Ray's scrapes, an upper bound."})
+	ControllerState = job(Metric{Name: "ray_controller_state", Unit: Count, Labels: []string{"state"}, Help: "1 for the last state that Ray Train's controller was seen in."})
+
+	PlacementTime = server(Metric{Name: "placement_seconds", Type: Histogram, Unit: Seconds, Labels: []string{"source", "group"}, Cumulative: "placed work that the store holds", Help: "From when work could run until resources were reserved. The sum is NaN for Ray, which does not measure it."})
+	Waiting       = server(Metric{Name: "placement_waiting", Unit: Count, Labels: []string{"source", "group"}, Help: "Work that was still waiting when it was last pushed."})
+	OldestWait    = server(Metric{Name: "placement_oldest_waiting_seconds", Unit: Seconds, Labels: []string{"source", "group"}, Help: "The age of the oldest of it, then."})
 )
 
 // The metrics of the server itself. Go's and the process's usual ones are exported too.

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"chiphours/internal/fleet"
 	"chiphours/internal/ledger"
 	"chiphours/internal/report"
+	"chiphours/internal/store"
 )
 
 // Options bound the series.
@@ -76,13 +78,18 @@ func (r *Registry) Gather() ([]*dto.MetricFamily, error) {
 	defer cancel()
 	all := &gauges{}
 	now := event.Time(r.fleet.Now().UnixMicro()) * 1000
+	var labelsOf sync.Map
 	omitted, err := r.fleet.Recent(ctx, r.options.Keep, r.options.MaxJobs, func(name string, l *ledger.Ledger) {
 		shared := []string{name}
 		for _, key := range GroupLabels {
 			shared = append(shared, l.Labels[key])
 		}
+		labelsOf.Store(name, shared)
 		r.job(l, now, all.emitter(pairs(JobLabels, shared)))
 	})
+	if err == nil {
+		err = r.gatherReadings(ctx, all, &labelsOf)
+	}
 	if err != nil { // some of the jobs would make every sum over them wrong
 		r.log.Error("cannot read the store for a scrape", "error", err)
 		all = &gauges{}
@@ -93,6 +100,26 @@ func (r *Registry) Gather() ([]*dto.MetricFamily, error) {
 	}
 	own, err := r.own.Gather()
 	return append(all.families(), own...), err
+}
+
+// gatherReadings takes the labels of the jobs that are exported. Others' workers are too, if they were just written.
+func (r *Registry) gatherReadings(ctx context.Context, all *gauges, labelsOf *sync.Map) error {
+	summaries, err := r.fleet.RecentWorkers(ctx, r.options.MaxJobs, func(j store.Job) bool {
+		_, exported := labelsOf.Load(j.Name)
+		return exported || r.fleet.Now().Sub(j.Written) <= r.options.Keep
+	})
+	if err != nil {
+		return err
+	}
+	for name, summary := range summaries {
+		labels, _ := labelsOf.LoadOrStore(name, append([]string{name}, make([]string, len(GroupLabels))...))
+		emitWorkers(summary, all.emitter(pairs(JobLabels, labels.([]string))))
+	}
+	waits, err := r.fleet.Placement(ctx, "")
+	if err == nil {
+		all.addPlacement(waits)
+	}
+	return err
 }
 
 // gauges builds series directly. A registry would check and sort each, which for a large fleet takes longer than its ledgers.
@@ -111,20 +138,23 @@ func pairs(names, values []string) []*dto.LabelPair {
 
 func (g *gauges) emitter(shared []*dto.LabelPair) emitter {
 	return func(m *Metric, value float64, labels ...string) {
-		made := &dto.Metric{Label: append(shared, pairs(m.Labels, labels)...), Gauge: &dto.Gauge{Value: &value}}
-		g.Lock()
-		defer g.Unlock()
-		if g.series == nil {
-			g.series = map[*Metric][]*dto.Metric{}
-		}
-		g.series[m] = append(g.series[m], made)
+		g.add(m, &dto.Metric{Label: append(shared, pairs(m.Labels, labels)...), Gauge: &dto.Gauge{Value: &value}})
 	}
+}
+
+func (g *gauges) add(m *Metric, made *dto.Metric) {
+	g.Lock()
+	defer g.Unlock()
+	if g.series == nil {
+		g.series = map[*Metric][]*dto.Metric{}
+	}
+	g.series[m] = append(g.series[m], made)
 }
 
 func (g *gauges) families() (families []*dto.MetricFamily) {
 	for _, m := range Catalogue {
 		if series := g.series[m]; series != nil {
-			families = append(families, &dto.MetricFamily{Name: &m.Name, Help: new(m.Description()), Type: dto.MetricType_GAUGE.Enum(), Metric: series})
+			families = append(families, &dto.MetricFamily{Name: &m.Name, Help: new(m.Description()), Type: new(dto.MetricType(dto.MetricType_value[strings.ToUpper(string(m.Type))])), Metric: series})
 		}
 	}
 	return families

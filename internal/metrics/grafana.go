@@ -47,7 +47,7 @@ func (b board) builder() *dashboard.DashboardBuilder {
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus"))
 	if b.oneJob {
 		d.WithVariable(labelVariable("job_name", JobState)).WithVariable(labelVariable("window", WindowGoodput))
-	} else {
+	} else if !b.unfiltered {
 		for _, label := range GroupLabels {
 			// This value of "All" also matches the jobs that lack the label.
 			all := dashboard.VariableOption{Text: dashboard.StringOrArrayOfString{String: new("All")}, Value: dashboard.StringOrArrayOfString{String: new("$__all")}}

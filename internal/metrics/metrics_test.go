@@ -16,8 +16,8 @@ var update = flag.Bool("update", false, "rewrite the manual's table")
 
 var (
 	metricName = regexp.MustCompile(`chiphours_\w+`)
-	// A rate, and a ratio of two totals, is no running total.
-	derived = regexp.MustCompile(`rate\(|increase\(| / \(*[a-z]`)
+	// A rate, a quantile, and a ratio of two totals, is no running total.
+	derived = regexp.MustCompile(`rate\(|increase\(|histogram_quantile\(| / \(*[a-z]`)
 )
 
 // This reads the dashboards as Grafana would get them, so that it also covers the panels written by hand.

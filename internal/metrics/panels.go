@@ -34,7 +34,9 @@ type board struct {
 	name, title string
 	// oneJob gives it a choice of a single job in place of the filters by label.
 	oneJob bool
-	panels []panel
+	// unfiltered is for metrics that are no job's.
+	unfiltered bool
+	panels     []panel
 }
 
 // plot shows a metric as it is, under its own description.
@@ -51,7 +53,7 @@ func total(title string, m *Metric, how look, query, legend, across string) pane
 	if across != "" {
 		p.description += " Summed across " + across + "."
 	}
-	p.unit = map[Unit]string{Seconds: "s", Ratio: "percentunit", Count: "short"}[m.Unit]
+	p.unit = map[Unit]string{Seconds: "s", Ratio: "percentunit", Count: "short", Bytes: "bytes"}[m.Unit]
 	if m.Unit == AcceleratorSeconds {
 		p.query, p.unit, p.description = "("+query+") / 3600", "short", p.description+" Shown in accelerator-hours."
 	}
@@ -65,11 +67,12 @@ const (
 	productive = `category="productive"`
 	badput     = `category!="productive"`
 	running    = `state="unfinished"`
+	someJobs   = `team=~"$team", cluster=~"$cluster", accelerator_type=~"$accelerator_type"`
 	shownJobs  = "the jobs shown: those running or recently ended"
 )
 
 func boards() []board {
-	some := `team=~"$team", cluster=~"$cluster", accelerator_type=~"$accelerator_type"`
+	const some = someJobs
 	share := func(m *Metric, by string) string {
 		return fmt.Sprintf("sum by (%s) (%s) / sum by (%s) (%s)", by, m.series(some, productive), by, m.series(some))
 	}
@@ -122,5 +125,5 @@ func boards() []board {
 		plot("Unsaved steps", UnsavedSteps, lines, "{{job_name}}", some),
 		plot("Lost progress", TimeSpent, lines, "{{job_name}}", some, `category="lost_progress"`),
 	}}
-	return []board{fleet, job, checkpoints}
+	return append([]board{fleet, job, checkpoints}, readingBoards()...)
 }

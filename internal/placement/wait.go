@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"chiphours/internal/event"
 )
@@ -45,6 +46,9 @@ type Wait struct {
 	// Ready is when it could first run, and Until when it was placed, given up or last seen.
 	Ready, Until event.Time
 }
+
+// MaxWait is the longest that is believed.
+const MaxWait = 365 * 24 * time.Hour
 
 // Replaces reports whether w is a later telling of the same wait than other.
 func (w Wait) Replaces(other Wait) bool {

@@ -30,6 +30,7 @@ type Client struct {
 const (
 	// batchEvents keeps a batch under the server's limit even with the longest names.
 	batchEvents    = 5000
+	batchBytes     = 8 << 20
 	requestTimeout = time.Minute
 	longestPause   = 30 * time.Second
 )
@@ -55,22 +56,40 @@ type outage struct {
 // batch again for as long as patience, calling waiting at the first failure.
 func (c *Client) Send(ctx context.Context, job string, events []event.Event, patience time.Duration, waiting func(error)) error {
 	for batch := range slices.Chunk(events, batchEvents) {
-		var body bytes.Buffer
-		zipped, _ := gzip.NewWriterLevel(&body, gzip.BestSpeed) // the level is valid
-		if err := errors.Join(jsonlog.Write(zipped, job, batch), zipped.Close()); err != nil {
+		var lines bytes.Buffer
+		if err := jsonlog.Write(&lines, job, batch); err != nil {
 			return err
 		}
-		if err := c.persist(ctx, body.Bytes(), patience, waiting); err != nil {
+		if err := c.persist(ctx, lines.Bytes(), patience, waiting); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Client) persist(ctx context.Context, body []byte, patience time.Duration, waiting func(error)) error {
+// SendLines is Send for lines of the event format, of any jobs.
+func (c *Client) SendLines(ctx context.Context, lines [][]byte, patience time.Duration, waiting func(error)) error {
+	for len(lines) > 0 {
+		var batch []byte
+		for n := 0; len(lines) > 0 && n < batchEvents && len(batch) < batchBytes; n, lines = n+1, lines[1:] {
+			batch = append(batch, lines[0]...)
+		}
+		if err := c.persist(ctx, batch, patience, waiting); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Client) persist(ctx context.Context, lines []byte, patience time.Duration, waiting func(error)) error {
+	var body bytes.Buffer
+	zipped, _ := gzip.NewWriterLevel(&body, gzip.BestSpeed) // the level is valid
+	if _, err := zipped.Write(lines); errors.Join(err, zipped.Close()) != nil {
+		return errors.New("cannot compress a batch")
+	}
 	began := time.Now()
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, longestPause) {
-		err := c.post(ctx, body)
+		err := c.post(ctx, body.Bytes())
 		down, passing := errors.AsType[outage](err)
 		if !passing || time.Since(began) >= patience || ctx.Err() != nil {
 			return err

@@ -1,7 +1,9 @@
 package push
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"math"
@@ -9,6 +11,8 @@ import (
 	"time"
 
 	"chiphours/internal/event"
+	"chiphours/internal/format/jsonlog"
+	"chiphours/internal/readings"
 	"chiphours/internal/stitch"
 )
 
@@ -28,13 +32,16 @@ type Mirror struct {
 	memos map[string]*memo
 	// acknowledged holds each job's events that the server has confirmed to this process.
 	acknowledged map[string][]event.Event
+	// sentLines holds a digest of each line of readings that it has confirmed.
+	sentLines map[[sha256.Size]byte]bool
 }
 
 // Reading is what some logs say now.
 type Reading struct {
 	Jobs []stitch.Job
 	// Partial says that the logs hold other jobs too.
-	Partial bool
+	Partial  bool
+	Readings readings.ByJob
 }
 
 // Update takes ownership of the jobs' events, and returns how many it sent.
@@ -61,12 +68,38 @@ func (m *Mirror) Update(ctx context.Context, reading Reading) (count int, err er
 		if m.acknowledged[name] == nil {
 			changes = append(m.labelEvents(), changes...)
 		}
-		if err := m.Client.Send(ctx, name, changes, m.Patience, func(err error) { m.Warn(fmt.Sprintf("%v; trying again", err)) }); err != nil {
+		if err := m.Client.Send(ctx, name, changes, m.Patience, m.waiting); err != nil {
 			return count, err
 		}
 		m.acknowledged[name], count = current[name], count+len(changes)
 	}
-	return count, nil
+	sent, err := m.sendReadings(ctx, reading.Readings)
+	return count + sent, err
+}
+
+func (m *Mirror) waiting(err error) { m.Warn(fmt.Sprintf("%v; trying again", err)) }
+
+// sendReadings need retract nothing, since the server keeps the latest telling of each.
+func (m *Mirror) sendReadings(ctx context.Context, all readings.ByJob) (count int, err error) {
+	current := map[[sha256.Size]byte]bool{}
+	var news [][]byte
+	for name, set := range all {
+		var text bytes.Buffer
+		if err := jsonlog.WriteReadings(&text, name, set); err != nil {
+			return 0, err
+		}
+		for line := range bytes.Lines(text.Bytes()) {
+			digest := sha256.Sum256(line)
+			if current[digest] = true; !m.sentLines[digest] {
+				news = append(news, line)
+			}
+		}
+	}
+	if err := m.Client.SendLines(ctx, news, m.Patience, m.waiting); err != nil {
+		return 0, err
+	}
+	m.sentLines = current
+	return len(news), nil
 }
 
 // recall brings up the memos of the jobs' files, and returns what they say the server was told, by job.

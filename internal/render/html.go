@@ -26,7 +26,7 @@ func pageFile(name string) string {
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"join": strings.Join, "saving": saving, "printable": human.Printable,
-		"percent": human.Percent,
+		"percent": human.Percent, "width": percentOf,
 	}).ParseFS(pageFiles, "page/*.html"))
 })
 
@@ -41,10 +41,10 @@ const (
 // frame is what every page has around it.
 type frame struct {
 	Title string
-	// Live marks a page of the server's.
-	Live   bool
-	Style  template.CSS
-	Script template.JS
+	// Live marks a page that refreshes itself, and OfServer one of chiphours serve.
+	Live, OfServer bool
+	Style          template.CSS
+	Script         template.JS
 	// Policy lets the page run its own script and load nothing.
 	Policy string
 }

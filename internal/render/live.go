@@ -136,6 +136,6 @@ func NoticePage(w io.Writer, title, text string) error {
 
 func liveFrame(title string) frame {
 	f := newFrame(title, pageFile("charts.js")+pageFile("refresh.js"))
-	f.Live, f.Policy = true, f.Policy+"; connect-src 'self'"
+	f.Live, f.OfServer, f.Policy = true, true, f.Policy+"; connect-src 'self'"
 	return f
 }

@@ -43,16 +43,21 @@ func Markdown(w io.Writer, r *report.Report, options Options) error {
 	}
 	for _, j := range r.Jobs {
 		m.job(f.summary(j))
+		m.panels(f.summary(j).WorkerPanels())
 	}
-	if warnings := Warnings(r); len(warnings) > 0 {
-		m.block("### Warnings")
-		m.list(warnings)
-	}
+	m.warnings(Warnings(r))
 	_, err := io.WriteString(w, strings.TrimSuffix(m.String(), "\n"))
 	return err
 }
 
 func (m *markdown) block(text string) { m.WriteString(text + "\n\n") }
+
+func (m *markdown) warnings(warnings []string) {
+	if len(warnings) > 0 {
+		m.block("### Warnings")
+		m.list(warnings)
+	}
+}
 
 func (m *markdown) list(items []string) {
 	for _, item := range items {
@@ -69,7 +74,7 @@ func (m *markdown) grid(g grid) {
 	}
 	titles, rules := "|", "|"
 	for _, c := range g.Columns {
-		if titles, rules = titles+" "+c.Title+" |", rules+"---"; c.Numeric {
+		if titles, rules = titles+" "+asText(c.Title)+" |", rules+"---"; c.Numeric {
 			rules += ":"
 		}
 		rules += "|"

@@ -29,16 +29,26 @@ type terminal struct {
 	Options
 }
 
+func newTerminal(options Options) *terminal {
+	options.Width = min(max(options.Width, minWidth), maxWidth)
+	return &terminal{Options: options}
+}
+
 // Text writes one job in full, or a table of several.
 func Text(w io.Writer, r *report.Report, options Options) error {
-	options.Width = min(max(options.Width, minWidth), maxWidth)
-	t := &terminal{Options: options}
+	t := newTerminal(options)
 	if f := (fleet{r, options}); len(r.Jobs) == 1 {
 		t.job(f.summary(r.Jobs[0]))
+		t.panels(f.summary(r.Jobs[0]).WorkerPanels())
 	} else {
 		t.fleet(f)
 	}
-	warnings := Warnings(r)
+	t.warnings(Warnings(r))
+	_, err := io.WriteString(w, t.String())
+	return err
+}
+
+func (t *terminal) warnings(warnings []string) {
 	for i, warning := range warnings {
 		if i == 0 {
 			t.line("")
@@ -48,8 +58,6 @@ func Text(w io.Writer, r *report.Report, options Options) error {
 		}
 		t.hanging(t.tint(down, "Warning: "), warning, plainText)
 	}
-	_, err := io.WriteString(w, t.String())
-	return err
 }
 
 func plainText(s string) string { return s }

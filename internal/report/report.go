@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"chiphours/internal/ledger"
+	"chiphours/internal/workers"
 )
 
 // Report is the result of chiphours report.
@@ -83,8 +84,9 @@ type Job struct {
 	Advice            []Advice          `json:"advice"`
 	Sources           []Source          `json:"sources"`
 	Warnings          []string          `json:"warnings"`
-	// Steps is left out unless it is asked for.
-	Steps []StepRecord `json:"steps,omitempty"`
+	// Steps and Workers are left out unless they are asked for.
+	Workers *workers.Summary `json:"workers,omitempty"`
+	Steps   []StepRecord     `json:"steps,omitempty"`
 
 	// Ledger and Totals are what the figures were read off, for drawing.
 	Ledger *ledger.Ledger `json:"-"`

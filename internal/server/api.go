@@ -125,6 +125,7 @@ func (s *Server) registerAPI(routes *http.ServeMux) {
 	huma.Register(api, huma.Operation{
 		OperationID: "delete-job", Method: http.MethodDelete, Path: "/api/v1/jobs/{job}", Summary: "Delete a job and its events",
 	}, s.deleteJob)
+	s.registerReadings(routes, api)
 }
 
 func hasLabels(j *report.Job, wanted map[string]string) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"chiphours/internal/ledger"
+	"chiphours/internal/placement"
 	"chiphours/internal/report"
 )
 
@@ -35,7 +36,7 @@ func (breakdown) Schema(huma.Registry) *huma.Schema {
 	return s
 }
 
-// newAPI serves the description at /api/v1/openapi.json. It adds by hand the two
+// newAPI serves the description at /api/v1/openapi.json. It adds by hand the
 // routes whose bodies are JSON Lines, which plain handlers serve.
 func newAPI(routes *http.ServeMux, version string) huma.API {
 	config := huma.DefaultConfig("chiphours", version)
@@ -46,6 +47,12 @@ func newAPI(routes *http.ServeMux, version string) huma.API {
 		"token": {Type: "http", Scheme: "bearer", Description: "The read token for GET, and the write token for the rest."},
 	}
 	config.Security = []map[string][]string{{"token": {}}, {}}
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", func(t reflect.Type, hint string) string {
+		if t == reflect.TypeFor[*placement.Summary]() || t == reflect.TypeFor[placement.Summary]() {
+			return "PlacementSummary" // that of workers has the same name
+		}
+		return huma.DefaultSchemaNamer(t, hint)
+	})
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[report.Breakdown](), reflect.TypeFor[breakdown]())
 	api := humago.New(routes, config)
 
@@ -65,6 +72,11 @@ func newAPI(routes *http.ServeMux, version string) huma.API {
 		OperationID: "export", Method: http.MethodGet, Path: "/api/v1/jobs/{job}/events", Summary: "A job's events, in the chiphours event format",
 		Parameters: []*huma.Param{{Name: "job", In: "path", Required: true, Schema: text}},
 		Responses:  map[string]*huma.Response{"200": {Description: "One event on each line.", Content: events}, "404": {Description: "There is no such job."}},
+	})
+	api.OpenAPI().AddOperation(&huma.Operation{
+		OperationID: "export-readings", Method: http.MethodGet, Path: "/api/v1/readings", Summary: "Workers' snapshots and placement waits, in the chiphours event format",
+		Parameters: []*huma.Param{{Name: "job", In: "query", Schema: text, Description: "Only this job's."}},
+		Responses:  map[string]*huma.Response{"200": {Description: "One reading on each line.", Content: events}},
 	})
 	return api
 }

@@ -9,6 +9,7 @@ import (
 	"chiphours/internal/parse"
 	"chiphours/internal/render"
 	"chiphours/internal/report"
+	"chiphours/internal/workers"
 )
 
 func (s *Server) registerPages(routes *http.ServeMux) {
@@ -69,6 +70,13 @@ func (s *Server) jobPage(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	in := JobQuery{Job: r.PathValue("job"), At: query.Get("at"), From: query.Get("from"), To: query.Get("to"), Exclude: query["exclude"]}
 	s.page(w, http.StatusOK, func(page io.Writer) error {
-		return s.withJob(r.Context(), in, func(j *report.Job) error { return render.JobPage(page, j) })
+		summary, err := s.workersOf(r.Context(), in.Job, workers.DefaultTop)
+		if err != nil {
+			return err
+		}
+		return s.withJob(r.Context(), in, func(j *report.Job) error {
+			j.Workers = summary
+			return render.JobPage(page, j)
+		})
 	})
 }

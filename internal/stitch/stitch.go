@@ -40,6 +40,9 @@ func Jobs(files []format.Result, options Options) (jobs []Job, warnings []string
 	var all, stepping, stepless, allocations []*piece
 	for _, file := range files {
 		for _, s := range file.Streams {
+			if len(s.Events) == 0 && s.Trust == format.Instrumented {
+				continue // it held only readings
+			}
 			p := &piece{Stream: s, warnings: file.Warnings}
 			p.measure()
 			all = append(all, p)

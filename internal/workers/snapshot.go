@@ -114,3 +114,16 @@ func combine(table, more []Hitter, join func(a, b float64) float64) []Hitter {
 func (h *Hitter) join(other Hitter, join func(a, b float64) float64) {
 	h.Seconds, h.Count = join(h.Seconds, other.Seconds), join(h.Count, other.Count)
 }
+
+// Distinct adds up the rows that have one name, as two long names that were cut may.
+func Distinct(table []Hitter) (distinct []Hitter) {
+	places := map[string]int{}
+	for _, h := range table {
+		if i, found := places[h.Name]; found {
+			distinct[i].join(h, add)
+		} else {
+			places[h.Name], distinct = len(distinct), append(distinct, h)
+		}
+	}
+	return distinct
+}

@@ -70,7 +70,7 @@ class Job:
         self._timeline = (self.rank or 0) < TIMELINE_RANKS if timeline is None else timeline
         self._accelerators = accelerators or _environment.allocated_accelerators()
         self._pid = os.getpid()
-        self._signalled = False
+        self._signalled = self._has_steps = False
         self._add_step: Callable[[tuple[float, Any]], None] = self._add_first_step
         self._journal = Journal(self.name, self.rank, directory, server)
         self._journal.event("job_start", accelerators=self._accelerators, labels=_environment.labels(labels) or None)
@@ -151,6 +151,7 @@ class Job:
     def _add_first_step(self, item: tuple[float, Any]) -> None:
         """By now the framework has its devices. Later steps go straight to the queue."""
         self._add_step = self._journal.steps.append if self._timeline else _ignore
+        self._has_steps = True
         with harmless("count the accelerators"):
             _statistics.watch()
             self._accelerators = self._accelerators or _environment.accelerators_in_use()
@@ -166,6 +167,10 @@ class Job:
     def _snapshot(self) -> None:
         with harmless("collect statistics"):
             self._journal.event("worker_stats", host=os.uname().nodename, **self._statistics.snapshot())
+
+    def _add_totals(self, **totals: float) -> None:
+        """Writes running totals at once. With no time, they replace none of the last snapshot's levels."""
+        self._journal.add_untimed("worker_stats", host=os.uname().nodename, since=self._statistics.since, stats=totals)
 
     def _on_sigterm(self, fatal: bool) -> None:
         if not self._signalled:

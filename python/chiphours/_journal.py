@@ -75,6 +75,9 @@ class Journal:
         known = {name: value for name, value in fields.items() if value is not None}
         self.add(self._head | {"type": kind, "time": round(time.time() if at is None else at, 6)} | known)
 
+    def add_untimed(self, kind: str, **fields: Any) -> None:
+        self.add(self._head | {"type": kind} | fields)
+
     def add(self, entry: Entry) -> None:
         """Adds any entry that chiphours reads, and takes ownership of it."""
         self._entries.append(entry)
@@ -152,9 +155,9 @@ def _drain(queue: deque[Any]) -> list[Any]:
 
 def _entry_line(entry: Entry) -> str:
     """A checkpoint is worth recording without its step; a step is not."""
-    if entry.get("type") == "step_start":
+    if is_step := entry.get("type") in ("step_start", "step_end"):
         entry.setdefault("step", None)
-    required = "step_count" in entry or entry.get("type") == "step_start"
+    required = is_step or "step_count" in entry
     for key in ("step", "step_count"):
         if key in entry:
             frozen = entry.pop(key)

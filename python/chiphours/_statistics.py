@@ -141,7 +141,7 @@ class Statistics:
 
     def __init__(self) -> None:
         watch()
-        self._since = time.time()
+        self.since = round(time.time(), 6)
         self._totals = _totals()
         self._regions = {name: tuple(row) for name, row in _regions.copy().items()}
 
@@ -154,4 +154,4 @@ class Statistics:
             if count > count_before:
                 row = {"name": text(name), "count": count - count_before, "seconds": round(seconds - seconds_before, 6)}
                 hitters.append(row)
-        return {"since": round(self._since, 6), "stats": totals | _memory(), "heavy_hitters": hitters}
+        return {"since": self.since, "stats": totals | _memory(), "heavy_hitters": hitters}

@@ -59,6 +59,11 @@ func Read(text format.Text) (format.Result, error) {
 			skipped.Add(records.Number(), err)
 		}
 	}
+	for _, stream := range d.result.Streams {
+		if text.Wants&format.Waits != 0 {
+			addQueueWaits(stream, true)
+		}
+	}
 	skipped.Report(&d.result, file)
 	if d.foreign > 0 {
 		d.result.Warn("%s: passed over %d Cloud Logging entries that are neither the recorder's nor Orbax's", file, d.foreign)
@@ -83,6 +88,9 @@ func ReadBatch(lines []byte) ([]*format.Stream, error) {
 		if len(d.result.Streams) > known {
 			d.stream.FirstLine = number
 		}
+	}
+	for _, stream := range d.result.Streams {
+		addQueueWaits(stream, false)
 	}
 	return d.result.Streams, nil
 }

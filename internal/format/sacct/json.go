@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"chiphours/internal/event"
+	"chiphours/internal/placement"
 )
 
 // number is written bare by some releases of Slurm and as {"set", "number"} by others.
@@ -43,10 +44,28 @@ func (s *state) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-type jsonJob struct {
-	ID    number `json:"job_id"`
+type resources []struct {
+	Type  string `json:"type"`
 	Name  string `json:"name"`
-	Array struct {
+	Count number `json:"count"`
+}
+
+func (list resources) accelerators() int32 {
+	var count acceleratorCount
+	for _, resource := range list {
+		if resource.Type == "gres" {
+			count.add(resource.Name, resource.Count.Number)
+		}
+	}
+	return count.total()
+}
+
+type jsonJob struct {
+	ID        number `json:"job_id"`
+	Name      string `json:"name"`
+	Cluster   string `json:"cluster"`
+	Partition string `json:"partition"`
+	Array     struct {
 		ID   number `json:"job_id"`
 		Task number `json:"task_id"`
 	} `json:"array"`
@@ -60,11 +79,8 @@ type jsonJob struct {
 		End        number `json:"end"`
 	} `json:"time"`
 	TRES struct {
-		Allocated []struct {
-			Type  string `json:"type"`
-			Name  string `json:"name"`
-			Count number `json:"count"`
-		} `json:"allocated"`
+		Allocated resources `json:"allocated"`
+		Requested resources `json:"requested"`
 	} `json:"tres"`
 }
 
@@ -104,18 +120,16 @@ func (j *jsonJob) allocation(place int) Allocation {
 	id := strconv.FormatInt(j.ID.Number, 10)
 	a := Allocation{
 		ID: id, RawID: id, Name: j.Name, State: string(j.State.Current), Line: place,
+		Cluster: j.Cluster, Partition: j.Partition, ShowsEligible: true,
 		Submit: j.Time.Submission.instant(), Eligible: j.Time.Eligible.instant(),
 		Start: j.Time.Start.instant(), End: j.Time.End.instant(),
 	}
 	if j.Array.ID.Number != 0 && j.Array.Task.Set {
 		a.ID = fmt.Sprintf("%d_%d", j.Array.ID.Number, j.Array.Task.Number)
 	}
-	var count acceleratorCount
-	for _, resource := range j.TRES.Allocated {
-		if resource.Type == "gres" {
-			count.add(resource.Name, resource.Count.Number)
-		}
+	a.Accelerators, a.Allocated, a.Requested = j.TRES.Allocated.accelerators(), len(j.TRES.Allocated) > 0, placement.UnknownSize
+	if len(j.TRES.Allocated)+len(j.TRES.Requested) > 0 {
+		a.Requested = int(max(a.Accelerators, j.TRES.Requested.accelerators()))
 	}
-	a.Accelerators = count.total()
 	return a
 }

@@ -18,7 +18,8 @@ const Command = "sacct -X -D -P -j JOBID -o JobID,JobIDRaw,Submit,Eligible,Start
 // Allocation is one life of a Slurm job. A requeue makes another with the same ID.
 type Allocation struct {
 	// ID may be of the form 123_4 or 123+0, and RawID is then the plain number.
-	ID, RawID, Name string
+	ID, RawID, Name    string
+	Cluster, Partition string
 	// State is Slurm's word for it, perhaps cut short.
 	State string
 	// A time is zero if it has not come, or was not printed.
@@ -27,7 +28,11 @@ type Allocation struct {
 	Local bool
 	// Accelerators is zero if there were none or the record does not say.
 	Accelerators int32
-	Line         int
+	// Requested is the accelerators asked for, or placement.UnknownSize.
+	Requested int
+	// Allocated says that it is known to have had resources, and ShowsEligible that its Eligible was printed.
+	Allocated, ShowsEligible bool
+	Line                     int
 }
 
 var jsonSignature = regexp.MustCompile(`(?s)^\s*\{.*"(?:slurm|Slurm|allocation_nodes|derived_exit_code)"\s*:`)
@@ -39,12 +44,19 @@ func Detect(head []byte) bool {
 	return jsonSignature.Match(head) && bytes.Contains(head, []byte(`"jobs"`)) || findHeader(head) != nil || headerless.Match(head)
 }
 
-// Read returns a stream for each allocation in text.
+// Read returns a stream for each allocation in text, and one of their waits.
 func Read(text format.Text) (result format.Result, err error) {
 	file := text.File
 	var skipped format.Skipped
 	var undated, cutCounts bool
+	queue := waits{stream: &format.Stream{File: file, Format: "sacct"}, zone: text.Zone}
 	add := func(a Allocation) {
+		if text.Wants&format.Waits != 0 {
+			queue.add(&a)
+		}
+		if text.Wants&format.Events == 0 {
+			return
+		}
 		if s := a.stream(file, text.Zone); len(s.Events) > 0 {
 			result.Streams, undated = append(result.Streams, s), undated || s.Events[0].Time == 0
 		}
@@ -56,6 +68,7 @@ func Read(text format.Text) (result format.Result, err error) {
 	} else {
 		err = readJSON(text, add)
 	}
+	queue.finish(&result)
 	skipped.Report(&result, file)
 	if undated {
 		result.Warn("%s has no Start and End, so it gives causes but no queue time; print them with: %s", file, Command)
@@ -78,8 +91,8 @@ var outcomes = []struct {
 }
 
 func (a Allocation) outcome() (cause event.Cause, over bool) {
-	word, _, _ := strings.Cut(strings.ToUpper(a.State), " ")
-	word, cut := strings.CutSuffix(word, "+")
+	word, _, _ := strings.Cut(a.State, " ")
+	word, cut := strings.CutSuffix(strings.ToUpper(word), "+")
 	for _, o := range outcomes {
 		if o.state == word || cut && len(word) > 2 && strings.HasPrefix(o.state, word) {
 			return o.cause, true

@@ -2,6 +2,7 @@ package sacct
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 
 	"chiphours/internal/event"
 	"chiphours/internal/format"
+	"chiphours/internal/placement"
 )
 
 // header describes parsable output, which has a separator, or the default, which has fixed columns.
@@ -55,7 +57,10 @@ func (h *header) split(line string, cells []string) []string {
 	cells = cells[:0]
 	if h.separator != "" {
 		for cell := range strings.SplitSeq(line, h.separator) {
-			cells = append(cells, strings.Trim(cell, ` "`))
+			if n := len(cell); n > 0 && (cell[0] <= '"' || cell[n-1] <= '"') {
+				cell = strings.Trim(cell, ` "`)
+			}
+			cells = append(cells, cell)
 		}
 	}
 	for _, c := range h.columns {
@@ -64,44 +69,58 @@ func (h *header) split(line string, cells []string) []string {
 	return cells
 }
 
-// read reports whether any AllocTRES was cut short.
-func (h *header) read(r io.Reader, add func(Allocation), skipped *format.Skipped) (cutCounts bool, err error) {
-	index := map[string]int{}
-	for i, name := range h.names {
-		index[name] = i + 1
+// places says where each field is in a row, from 1; zero is nowhere.
+type places struct{ id, rawID, name, state, cluster, partition, submit, eligible, start, end, elapsed, allocated, requested, submitLine int }
+
+func (h *header) places() places {
+	of := func(name string) int { return slices.Index(h.names, name) + 1 }
+	return places{
+		of("jobid"), of("jobidraw"), of("jobname"), of("state"), of("cluster"), of("partition"),
+		of("submit"), of("eligible"), of("start"), of("end"), of("elapsed"), of("alloctres"), of("reqtres"), of("submitline"),
 	}
-	var cells []string
-	cell := func(name string) string {
-		if i := index[name]; i > 0 {
-			return cells[i-1]
-		}
+}
+
+type row []string
+
+func (r row) at(place int) string {
+	if place == 0 {
 		return ""
 	}
-	lines := format.NewLines(r)
+	return r[place-1]
+}
+
+// read reports whether any AllocTRES was cut short.
+func (h *header) read(r io.Reader, add func(Allocation), skipped *format.Skipped) (cutCounts bool, err error) {
+	var cells row
+	p, lines := h.places(), format.NewLines(r)
 	for n := 1; lines.Next(); n++ {
 		line := string(lines.Bytes())
-		if n <= h.lines || strings.TrimSpace(line) == "" || ruler.MatchString(line) {
+		if n <= h.lines || strings.TrimSpace(line) == "" || line[0] == '-' && ruler.MatchString(line) {
 			continue
 		}
-		if cells = h.rejoin(h.split(line, cells), index); len(cells) < len(h.names) {
+		if cells = h.rejoin(h.split(line, cells), &p); len(cells) < len(h.names) {
 			skipped.Add(lines.Number(), errors.New("the row has fewer fields than the header"))
 			continue
 		}
-		a := Allocation{ID: cell("jobid"), RawID: cell("jobidraw"), Name: cell("jobname"), State: cell("state"), Line: lines.Number()}
-		if a.ID == "" {
-			a.ID = a.RawID
+		a := Allocation{
+			ID: cmp.Or(cells.at(p.id), cells.at(p.rawID)), RawID: cells.at(p.rawID), Name: cells.at(p.name), State: cells.at(p.state), Line: lines.Number(),
+			Cluster: cells.at(p.cluster), Partition: cells.at(p.partition), ShowsEligible: p.eligible > 0, Requested: placement.UnknownSize,
 		}
-		if a.ID == "" || a.ID[0] < '0' || a.ID[0] > '9' || strings.Contains(a.ID, ".") {
+		if a.ID == "" || a.ID[0] < '0' || a.ID[0] > '9' || strings.Contains(a.ID, ".") && !strings.HasSuffix(a.ID, "...]") {
 			continue // a step of a job, or the header again
 		}
-		if err := a.readTimes(cell); err != nil {
+		if err := a.readTimes(cells, &p); err != nil {
 			skipped.Add(lines.Number(), err)
 			continue
 		}
-		if tres := cell("alloctres"); strings.HasSuffix(tres, "+") {
+		allocated, requested := cells.at(p.allocated), cells.at(p.requested)
+		if a.Allocated = allocated != ""; strings.HasSuffix(allocated, "+") {
 			cutCounts = true
-		} else {
-			a.Accelerators = countAccelerators(tres)
+		} else if a.Allocated {
+			a.Accelerators = countAccelerators(allocated)
+			a.Requested = int(a.Accelerators)
+		} else if requested != "" && !strings.HasSuffix(requested, "+") {
+			a.Requested = int(countAccelerators(requested))
 		}
 		add(a)
 	}
@@ -109,44 +128,50 @@ func (h *header) read(r io.Reader, add func(Allocation), skipped *format.Skipped
 }
 
 // rejoin puts together a field that held the separator, since sacct escapes nothing.
-func (h *header) rejoin(cells []string, index map[string]int) []string {
-	surplus, i := len(cells)-len(h.names), index["jobname"]-1
-	if h.separator == "," && index["alloctres"] > 0 {
-		i = index["alloctres"] - 1
+func (h *header) rejoin(cells []string, p *places) []string {
+	surplus, i := len(cells)-len(h.names), p.name-1
+	if h.separator == "," && p.allocated > 0 {
+		i = p.allocated - 1
 	}
-	if surplus <= 0 || i < 0 || index["submitline"] == len(h.names) {
+	if surplus <= 0 || i < 0 || p.submitLine == len(h.names) {
 		return cells
 	}
 	return slices.Replace(cells, i, i+surplus+1, strings.Join(cells[i:i+surplus+1], h.separator))
 }
 
-func (a *Allocation) readTimes(cell func(string) string) (err error) {
-	for _, field := range [...]struct {
-		name string
-		into *event.Time
-	}{{"submit", &a.Submit}, {"eligible", &a.Eligible}, {"start", &a.Start}, {"end", &a.End}} {
-		text := cell(field.name)
-		if text == "" || text == "Unknown" || text == "None" {
-			continue
-		}
-		if seconds, notNumber := strconv.ParseUint(text, 10, 63); notNumber == nil {
-			*field.into, err = event.FromSeconds(float64(seconds))
-		} else if t, notStandard := time.Parse("2006-01-02T15:04:05", strings.Replace(text, " ", "T", 1)); notStandard == nil {
-			*field.into, err = event.FromTime(t)
-			a.Local = true
-		} else {
-			err = errors.New("a time is in neither Slurm's standard format nor Unix seconds; unset SLURM_TIME_FORMAT or set it to %s")
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if _, over := a.outcome(); over && a.End == 0 && a.Start != 0 {
-		if elapsed, known := parseElapsed(cell("elapsed")); known {
+func (a *Allocation) readTimes(cells row, p *places) error {
+	var errs [4]error
+	a.Submit, errs[0] = a.parseTime(cells.at(p.submit))
+	a.Eligible, errs[1] = a.parseTime(cells.at(p.eligible))
+	a.Start, errs[2] = a.parseTime(cells.at(p.start))
+	if a.End, errs[3] = a.parseTime(cells.at(p.end)); a.End == 0 && a.Start != 0 {
+		_, over := a.outcome()
+		if elapsed, known := parseElapsed(cells.at(p.elapsed)); over && known {
 			a.End = a.Start.Add(elapsed)
 		}
 	}
-	return nil
+	return cmp.Or(errs[:]...)
+}
+
+var errTimeFormat = errors.New("a time is in neither Slurm's standard format nor Unix seconds; unset SLURM_TIME_FORMAT or set it to %s")
+
+// parseTime also notes a time that has no zone.
+func (a *Allocation) parseTime(text string) (event.Time, error) {
+	if text == "" || text == "Unknown" || text == "None" {
+		return 0, nil
+	} else if len(text) != len(time.DateTime) {
+		seconds, err := strconv.ParseUint(text, 10, 63)
+		if err != nil {
+			return 0, errTimeFormat
+		}
+		return event.FromSeconds(float64(seconds))
+	}
+	// RFC 3339 has a parser of its own, which is several times as fast as that of a layout.
+	t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1)+"Z")
+	if a.Local = true; err != nil {
+		return 0, errTimeFormat
+	}
+	return event.FromTime(t)
 }
 
 var elapsedShape = regexp.MustCompile(`^(?:(\d{1,3})-)?(?:(\d\d?):)?(\d\d):(\d\d)$`)

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"chiphours/internal/format"
+	"chiphours/internal/input"
+	"chiphours/internal/readings"
+	"chiphours/internal/scrape"
+)
+
+// sourceFlags are the flags of the commands that collect readings from files and from running programs.
+type sourceFlags struct {
+	scrape     scrape.Options
+	prometheus string
+	since      time.Duration
+	zone       *time.Location
+}
+
+func (f *sourceFlags) register(command *cobra.Command) {
+	f.scrape.Deadline, f.since = 5*time.Second, 24*time.Hour
+	flags := command.Flags()
+	flags.StringVar(&f.scrape.Job, "job", "", "keep only the job with this `name`, and the sources that name none")
+	flags.Var(durationFlag{&f.scrape.Deadline}, "deadline", "how long each URL has to answer")
+	flags.BoolVar(&f.scrape.Ray, "scrape-ray", false, "allow a URL to be Ray's, though that takes samples from your Prometheus")
+	flags.StringVar(&f.prometheus, "prometheus", "", "`URL` of a Prometheus server to read stored samples from")
+	flags.Var(durationFlag{&f.since}, "since", "how far back --prometheus looks")
+	command.Args = func(_ *cobra.Command, sources []string) error {
+		if len(sources) == 0 && f.prometheus == "" {
+			return errors.New("give a file, a folder, a glob, a URL, - for standard input, or --prometheus")
+		}
+		return nil
+	}
+}
+
+// collect takes the names of the series that --prometheus asks for.
+func (f *sourceFlags) collect(command *cobra.Command, sources []string, wants format.Contents, series []string) (readings.ByJob, []string, error) {
+	var loaded input.Loaded
+	if paths := slices.DeleteFunc(slices.Clone(sources), scrape.IsURL); len(paths) > 0 {
+		var err error
+		if loaded, err = input.Load(paths, input.Options{Wants: wants, Zone: f.zone, Stdin: command.InOrStdin()}); err != nil {
+			return nil, nil, err
+		}
+	}
+	f.scrape.ReadToken = os.Getenv("CHIPHOURS_READ_TOKEN")
+	answers := scrape.All(command.Context(), slices.DeleteFunc(slices.Clone(sources), func(s string) bool { return !scrape.IsURL(s) }), f.scrape)
+	if f.prometheus != "" {
+		answers = append(answers, scrape.Prometheus(command.Context(), f.prometheus, series, f.since))
+	}
+	for _, a := range answers {
+		if a.Err != nil && wants != format.Workers {
+			return nil, nil, fmt.Errorf("%s: %w", a.Name, a.Err)
+		} else if a.Err != nil {
+			a.Result = input.Unreadable(a.Name, a.Name, a.Err)
+		}
+		loaded.Files = append(loaded.Files, a.Result)
+	}
+	all, warnings := loaded.TakeReadings(), append(loaded.Warnings, loaded.FileWarnings()...)
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return name == "" })
+	switch job := f.scrape.Job; {
+	case job != "" && all[job] == nil && len(names) > 0:
+		return nil, nil, fmt.Errorf("no job is named %q; the sources hold %q", job, names[:min(len(names), maxListed)])
+	case job != "":
+		all.Adopt(job)
+		maps.DeleteFunc(all, func(name string, _ *readings.Set) bool { return name != job })
+	case len(names) == 1:
+		all.Adopt(names[0])
+	}
+	return all, warnings, nil
+}

@@ -1,0 +1,130 @@
+package sacct
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+
+	"chiphours/internal/event"
+	"chiphours/internal/format"
+	"chiphours/internal/placement"
+)
+
+// WaitsCommand prints all that a wait is read from.
+const WaitsCommand = "sacct -a -X -D -P -S FROM -o Cluster,JobID,Partition,Submit,Eligible,Start,End,State,ReqTRES,AllocTRES"
+
+// waits collects the time from Eligible to Start of each allocation.
+type waits struct {
+	stream  *format.Stream
+	zone    *time.Location
+	classes placement.Classes
+	// pending have their age once latest, which stands for when sacct ran, is known.
+	pending []placement.Wait
+	latest  event.Time
+	// These count the records that need a warning.
+	fromSubmit, unordered, acrossClockChange int
+}
+
+// maxPending bounds the tasks that the rows of pending arrays stand for.
+const maxPending = 4 << 20
+
+func (c *waits) add(a *Allocation) {
+	// A requeue keeps the id and resets Submit; ids also wrap around.
+	suffix := "@" + strconv.FormatInt(int64(cmp.Or(a.Submit, a.Eligible)/1e9), 10) + a.Cluster
+	submit, ready, start, end := a.Submit, a.Eligible, a.Start, a.End
+	if clock := (format.WallClock{Zone: c.zone}); a.Local && c.zone != nil {
+		for _, at := range []*event.Time{&submit, &ready, &start, &end} {
+			if *at != 0 {
+				*at = clock.Convert(*at)
+			}
+		}
+	} else if a.Local && ready != 0 && start > ready && spansClockChange(ready, start) {
+		c.acrossClockChange++
+	}
+	cause, over := a.outcome()
+	if c.latest = max(c.latest, submit, start); over {
+		c.latest = max(c.latest, end)
+	}
+	if ready == 0 && (!a.ShowsEligible || start != 0 && start != end) {
+		ready, c.fromSubmit = submit, c.fromSubmit+1
+	}
+	class := placement.Class{Source: "slurm", Type: "job", Partition: a.Partition[:min(len(a.Partition), format.MaxNameBytes)], Accelerators: a.Requested}
+	if strings.Contains(a.ID, "_") {
+		class.Type = "array task"
+	}
+	w := placement.Wait{Class: c.classes.Share(class), ID: a.ID[:min(len(a.ID), format.MaxNameBytes)] + suffix, Outcome: placement.Placed, Ready: ready, Until: start}
+	switch {
+	// Older releases give a job that was cancelled in the queue a Start, at its End.
+	case over && (start == 0 && end != 0 || start != 0 && start == end && cause == event.Cancelled && !a.Allocated):
+		w.Outcome, w.Ready, w.Until = placement.Abandoned, min(cmp.Or(ready, end), end), end
+	case strings.HasPrefix(a.State, "PENDING") || start == 0 && !over && submit != 0:
+		if w.Outcome = placement.Waiting; ready == 0 {
+			w.Outcome, w.Ready = placement.Held, submit
+		}
+		for _, id := range arrayTasks(a.ID, maxPending-len(c.pending)) {
+			w.ID = id[:min(len(id), format.MaxNameBytes)] + suffix
+			c.pending = append(c.pending, w)
+		}
+		return
+	}
+	if w.Ready == 0 || w.Until < w.Ready || w.Until.Sub(w.Ready) > placement.MaxWait {
+		c.unordered++
+		return
+	}
+	c.stream.Readings.AddWait(w)
+}
+
+// spansClockChange looks at the first Sunday night of a wait, which is enough for a warning.
+func spansClockChange(from, to event.Time) bool {
+	const week, firstSundayNight = event.Time(7 * 24 * time.Hour), event.Time(74 * time.Hour)
+	night := (from-firstSundayNight+week-1)/week*week + firstSundayNight
+	return night <= to && format.MayChangeClocks(night)
+}
+
+// arrayTasks lists the tasks of an id such as 123_[4-9,12%2], or else the id itself.
+func arrayTasks(id string, limit int) (tasks []string) {
+	job, list, _ := strings.Cut(id, "_[")
+	list, _, _ = strings.Cut(strings.TrimSuffix(list, "]"), "%")
+	for part := range strings.SplitSeq(list, ",") {
+		span, strideText, _ := strings.Cut(part, ":")
+		from, to, _ := strings.Cut(span, "-")
+		first, firstErr := strconv.ParseUint(from, 10, 31)
+		last, lastErr := strconv.ParseUint(cmp.Or(to, from), 10, 31)
+		stride, _ := strconv.ParseUint(strideText, 10, 31)
+		if firstErr != nil || lastErr != nil {
+			return []string{id}
+		}
+		for task := first; task <= last && len(tasks) < limit; task += max(stride, 1) {
+			tasks = append(tasks, job+"_"+strconv.FormatUint(task, 10))
+		}
+	}
+	return tasks
+}
+
+func (c *waits) finish(result *format.Result) {
+	for _, w := range c.pending {
+		if w.Until = min(c.latest, w.Ready.Add(placement.MaxWait)); w.Until < w.Ready || w.Outcome == placement.Held { // its begin time has not come
+			w.Outcome, w.Until = placement.Held, w.Ready
+		}
+		if w.Ready != 0 {
+			c.stream.Readings.AddWait(w)
+		}
+	}
+	file := c.stream.File
+	if c.stream.Readings.Len() > 0 {
+		result.Streams = append(result.Streams, c.stream)
+	}
+	if c.fromSubmit > 0 {
+		result.Warn("%s: %d records have no Eligible, so their waits run from Submit and include dependencies and holds; print it with: %s", file, c.fromSubmit, WaitsCommand)
+	}
+	if c.unordered > 0 {
+		result.Warn("%s: left out %d records that lack a time, or start before they were eligible; print it with: %s", file, c.unordered, WaitsCommand)
+	}
+	if c.acrossClockChange > 0 {
+		result.Warn("%s has no time zone, and %d waits span a night when clocks may change; --timezone makes them exact", file, c.acrossClockChange)
+	}
+	if len(c.pending) >= maxPending {
+		result.Warn("%s: pending work past the limit of %d tasks was left out", file, maxPending)
+	}
+}

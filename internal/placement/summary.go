@@ -1,0 +1,251 @@
+package placement
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"math/bits"
+	"slices"
+	"sort"
+	"strconv"
+	"time"
+
+	"chiphours/internal/event"
+	"chiphours/internal/stats"
+)
+
+// Summary is the public JSON of chiphours placement. A nil pointer is null, which means "not known".
+type Summary struct {
+	Groups   []*Group `json:"groups"`
+	Warnings []string `json:"warnings"`
+}
+
+// Group is the waits of one kind of work at one source.
+type Group struct {
+	Group  string `json:"group"`
+	Source string `json:"source"`
+	// Exact says that each wait is known, and not only its bucket.
+	Exact bool `json:"exact"`
+	// Count is the work that was placed. Only that is in the quantiles and buckets.
+	Count     int64  `json:"count"`
+	Waiting   *int64 `json:"waiting"`
+	Held      *int64 `json:"held"`
+	Abandoned *int64 `json:"abandoned"`
+	// The ages of the waiting work are as of AsOf.
+	OldestWaitingMS *float64   `json:"oldest_waiting_ms"`
+	MedianWaitingMS *float64   `json:"median_waiting_ms"`
+	AsOf            *time.Time `json:"as_of"`
+
+	P50MS    *float64 `json:"p50_ms"`
+	P90MS    *float64 `json:"p90_ms"`
+	P99MS    *float64 `json:"p99_ms"`
+	P50Range *Range   `json:"p50_range_ms"`
+	P90Range *Range   `json:"p90_range_ms"`
+	P99Range *Range   `json:"p99_range_ms"`
+	MeanMS   *float64 `json:"mean_ms"`
+	MaxMS    *float64 `json:"max_ms"`
+	Buckets  []Bucket `json:"buckets"`
+	// PilesUp is "first" or "last" if that bucket holds most of the work.
+	PilesUp *string `json:"piles_up"`
+
+	order int
+}
+
+// Range is where a quantile lies. High is nil above the last bound.
+type Range struct {
+	Low  float64  `json:"low"`
+	High *float64 `json:"high"`
+}
+
+// Bucket counts the waits up to a bound. The last has none.
+type Bucket struct {
+	LeMS  *float64 `json:"le_ms"`
+	Count int64    `json:"count"`
+}
+
+// BoundsMS are the bounds for exact waits: Ray's, and then 1 and 10 minutes, 1 and 6 hours, and 1, 3 and 7 days.
+var BoundsMS = []float64{1, 10, 100, 1e3, 1e4, 6e4, 6e5, 36e5, 216e5, 864e5, 2592e5, 6048e5}
+
+// Groupings lists what Options.By can be.
+var Groupings = []string{"type", "partition", "size"}
+
+// Options say how to sum up.
+type Options struct {
+	// By is one of Groupings, or empty for the partition where there is one and otherwise the type.
+	By string
+	// At, if set, is the time up to which waiting work has waited.
+	At event.Time
+}
+
+type groupKey struct {
+	source, name string
+	exact        bool
+	order        int
+}
+
+func (c *Class) key(by string, exact bool) groupKey {
+	key := groupKey{source: c.Source, exact: exact}
+	switch by {
+	case "type":
+		key.name = c.Type
+	case "partition":
+		key.name = c.Partition
+	case "size":
+		key.name, key.order = sizeClass(c.Accelerators)
+	default:
+		key.name = cmp.Or(c.Partition, c.Type, "all")
+	}
+	key.name = cmp.Or(key.name, "unknown")
+	return key
+}
+
+// sizeClass names a count of accelerators by the power of two at or above it.
+func sizeClass(n int) (name string, order int) {
+	if n <= 2 {
+		return []string{"", "0", "1", "2"}[n-UnknownSize], n
+	}
+	upper := 1 << bits.Len(uint(n-1))
+	return strconv.Itoa(upper/2+1) + "-" + strconv.Itoa(upper), upper
+}
+
+type tally struct {
+	lengths    [Placed + 1][]time.Duration
+	asOf       event.Time
+	histograms []*Histogram
+}
+
+// Summarize changes none of what it is given.
+func Summarize(waits []Wait, histograms []*Histogram, options Options) *Summary {
+	tallies, byClass := map[groupKey]*tally{}, map[*Class]*tally{}
+	of := func(key groupKey) *tally {
+		if tallies[key] == nil {
+			tallies[key] = &tally{}
+		}
+		return tallies[key]
+	}
+	for _, w := range waits {
+		t := byClass[w.Class]
+		if t == nil {
+			t = of(w.key(options.By, true))
+			byClass[w.Class] = t
+		}
+		if w.Outcome == Waiting {
+			w.Until = max(w.Until, options.At)
+			t.asOf = max(t.asOf, w.Until)
+		}
+		t.lengths[w.Outcome] = append(t.lengths[w.Outcome], w.Until.Sub(w.Ready))
+	}
+	for _, h := range histograms {
+		t := of(h.key(options.By, false))
+		t.histograms = append(t.histograms, h)
+	}
+	s := &Summary{Groups: []*Group{}, Warnings: []string{}}
+	for key, t := range tallies {
+		g := &Group{Group: key.name, Source: key.source, Exact: key.exact, order: key.order}
+		if s.Groups = append(s.Groups, g); key.exact {
+			g.addWaits(t)
+		} else if !g.addHistograms(t.histograms) {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("the histograms of %s at %s have different bounds, so only those that they share are kept", g.Group, g.Source))
+		}
+		g.checkPile()
+	}
+	slices.Sort(s.Warnings)
+	slices.SortFunc(s.Groups, func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.order, b.order), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Count, b.Count))
+	})
+	return s
+}
+
+func milliseconds(d time.Duration) *float64 { return new(float64(d.Microseconds()) / 1e3) }
+
+// rank is the place, from 1, of a percentile among n: the least with that share at or below it.
+func rank(percent, n int64) int64 { return n/100*percent + (n%100*percent+99)/100 }
+
+func (g *Group) addWaits(t *tally) {
+	count := func(o Outcome) *int64 { return new(int64(len(t.lengths[o]))) }
+	g.Count, g.Waiting, g.Held, g.Abandoned = *count(Placed), count(Waiting), count(Held), count(Abandoned)
+	if ages := t.lengths[Waiting]; len(ages) > 0 {
+		g.OldestWaitingMS, g.MedianWaitingMS, g.AsOf = milliseconds(slices.Max(ages)), milliseconds(stats.Median(ages)), new(t.asOf.UTC())
+	}
+	placed, counts, sum := t.lengths[Placed], make([]float64, len(BoundsMS)+1), 0.0
+	for _, length := range placed {
+		ms := float64(length.Microseconds()) / 1e3
+		counts[sort.SearchFloat64s(BoundsMS, ms)]++
+		sum += ms
+	}
+	for i := range BoundsMS {
+		counts[i+1] += counts[i]
+	}
+	if g.setBuckets(BoundsMS, counts); g.Count == 0 {
+		return
+	}
+	quantile := func(percent int64) (*float64, *Range) {
+		ms := milliseconds(stats.Nth(placed, int(rank(percent, g.Count))-1))
+		return ms, &Range{*ms, ms}
+	}
+	g.P50MS, g.P50Range = quantile(50)
+	g.P90MS, g.P90Range = quantile(90)
+	g.P99MS, g.P99Range = quantile(99)
+	g.MeanMS, g.MaxMS = g.mean(sum), milliseconds(slices.Max(placed))
+}
+
+func (g *Group) mean(sum float64) *float64 { return new(math.Round(sum/float64(g.Count)*1e3) / 1e3) }
+
+func whole(count float64) int64 { return int64(min(count, 1<<62)) }
+
+func (g *Group) setBuckets(bounds, counts []float64) {
+	for i, bound := range bounds {
+		g.Buckets = append(g.Buckets, Bucket{&bound, whole(counts[i])})
+	}
+	g.Count = whole(counts[len(bounds)])
+	g.Buckets = append(g.Buckets, Bucket{nil, g.Count})
+}
+
+// addHistograms adds them up on the bounds that they share, and reports whether that is all of them.
+func (g *Group) addHistograms(all []*Histogram) (sameBounds bool) {
+	sums, holders, series := map[float64]float64{}, map[float64]int{}, 0
+	total, sum, measured := 0.0, 0.0, true
+	for _, h := range all {
+		if h.Backlog != nil {
+			g.Waiting = new(*cmp.Or(g.Waiting, new(int64)) + whole(*h.Backlog))
+		}
+		if h.total() == 0 {
+			continue
+		}
+		if series, total, measured = series+1, total+h.total(), measured && h.SumMS != nil; measured {
+			sum += *h.SumMS
+		}
+		for i, bound := range h.BoundsMS {
+			sums[bound], holders[bound] = sums[bound]+h.Counts[i], holders[bound]+1
+		}
+	}
+	bounds := slices.DeleteFunc(slices.Sorted(maps.Keys(sums)), func(bound float64) bool { return holders[bound] < series })
+	var counts []float64
+	for _, bound := range bounds {
+		counts = append(counts, sums[bound])
+	}
+	if g.setBuckets(bounds, append(counts, total)); g.Count > 0 {
+		if g.P50Range, g.P90Range, g.P99Range = g.bucketOf(50), g.bucketOf(90), g.bucketOf(99); measured {
+			g.MeanMS = g.mean(sum)
+		}
+	}
+	return len(bounds) == len(sums)
+}
+
+func (g *Group) bucketOf(percent int64) *Range {
+	i := slices.IndexFunc(g.Buckets, func(b Bucket) bool { return b.Count >= rank(percent, g.Count) })
+	r := &Range{High: g.Buckets[i].LeMS}
+	if i > 0 {
+		r.Low = *g.Buckets[i-1].LeMS
+	}
+	return r
+}
+
+func (g *Group) checkPile() {
+	if n := len(g.Buckets); n > 1 && g.Buckets[0].Count > g.Count/2 {
+		g.PilesUp = new("first")
+	} else if n > 1 && g.Count-g.Buckets[n-2].Count > g.Count/2 {
+		g.PilesUp = new("last")
+	}
+}

@@ -1,0 +1,124 @@
+package server
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"chiphours/internal/format/jsonlog"
+	"chiphours/internal/placement"
+	"chiphours/internal/readings"
+	"chiphours/internal/render"
+	"chiphours/internal/store"
+	"chiphours/internal/workers"
+)
+
+func (s *Server) registerReadings(routes *http.ServeMux, api huma.API) {
+	huma.Register(api, huma.Operation{
+		OperationID: "get-workers", Method: http.MethodGet, Path: "/api/v1/jobs/{job}/workers", Summary: "A job's workers and their total",
+	}, s.getWorkers)
+	huma.Register(api, huma.Operation{
+		OperationID: "get-placement", Method: http.MethodGet, Path: "/api/v1/placement", Summary: "How long work waited for its scheduler",
+	}, s.getPlacement)
+	routes.HandleFunc("GET /api/v1/readings", s.exportReadings)
+	routes.HandleFunc("GET /workers", s.workerIndexPage)
+	routes.HandleFunc("GET /jobs/{job}/workers", s.workersPage)
+	routes.HandleFunc("GET /placement", s.placementPage)
+}
+
+func (s *Server) workersOf(ctx context.Context, name string, top int) (*workers.Summary, error) {
+	job, err := s.store.Job(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return s.fleet.Workers(ctx, job, top)
+}
+
+type workersQuery struct {
+	Job string `path:"job"`
+	Top int    `query:"top" default:"10" minimum:"0" maximum:"1000" doc:"How many heavy hitters to list."`
+}
+
+func (s *Server) getWorkers(ctx context.Context, in *workersQuery) (*answer[*workers.Summary], error) {
+	summary, err := s.workersOf(ctx, in.Job, in.Top)
+	if err != nil {
+		return nil, s.problemFor(err)
+	}
+	return &answer[*workers.Summary]{summary}, nil
+}
+
+type placementQuery struct {
+	By string `query:"by" enum:"type,partition,size" doc:"The default is the partition, or else the type."`
+}
+
+func (s *Server) getPlacement(ctx context.Context, in *placementQuery) (*answer[*placement.Summary], error) {
+	summary, err := s.fleet.Placement(ctx, in.By)
+	if err != nil {
+		return nil, s.problemFor(err)
+	}
+	return &answer[*placement.Summary]{summary}, nil
+}
+
+func (s *Server) exportReadings(w http.ResponseWriter, r *http.Request) {
+	jobs, err := s.store.Jobs(r.Context(), time.Time{})
+	if err != nil {
+		s.problemFor(err).write(w)
+		return
+	}
+	w.Header().Set("Content-Type", eventsType)
+	for _, job := range jobs {
+		if only := r.URL.Query().Get("job"); only != "" && job.Name != only {
+			continue
+		}
+		var set readings.Set
+		if s.store.Readings(r.Context(), job, 0, &set) != nil || jsonlog.WriteReadings(w, job.Name, &set) != nil {
+			panic(http.ErrAbortHandler) // so that the client cannot take a part for the whole
+		}
+	}
+}
+
+// maxIndexedJobs bounds the page that lists every job's workers.
+const maxIndexedJobs = 200
+
+func (s *Server) workerIndexPage(w http.ResponseWriter, r *http.Request) {
+	s.page(w, http.StatusOK, func(page io.Writer) error {
+		jobs, err := s.fleet.RecentWorkers(r.Context(), maxIndexedJobs, func(store.Job) bool { return true })
+		if err != nil {
+			return err
+		}
+		return render.WorkerIndex(jobs, func(job string) string { return "/jobs/" + url.PathEscape(job) + "/workers" }).LivePage(page, true)
+	})
+}
+
+func (s *Server) workersPage(w http.ResponseWriter, r *http.Request) {
+	s.page(w, http.StatusOK, func(page io.Writer) error {
+		summary, err := s.workersOf(r.Context(), r.PathValue("job"), workers.DefaultTop)
+		if err != nil {
+			return err
+		}
+		sheet := render.Workers(summary)
+		sheet.Title = r.PathValue("job") + ": " + sheet.Title
+		return sheet.LivePage(page, true)
+	})
+}
+
+func (s *Server) placementPage(w http.ResponseWriter, r *http.Request) {
+	s.page(w, http.StatusOK, func(page io.Writer) error {
+		by := r.URL.Query().Get("by")
+		if by != "" && !slices.Contains(placement.Groupings, by) {
+			return newProblem(http.StatusBadRequest, "by must be type, partition or size")
+		}
+		summary, err := s.fleet.Placement(r.Context(), by)
+		if err != nil {
+			return err
+		}
+		sheet := render.Placement(summary)
+		sheet.GroupBy(by, placement.Groupings)
+		return sheet.LivePage(page, true)
+	})
+}
