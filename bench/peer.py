@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ml_goodput_measurement import goodput
+
 from workloads import JOB
 
 

@@ -101,3 +101,32 @@ def write_noisy_log(path: Path, size: int) -> int:
                 " lm loss: 2.345678E+00 | loss scale: 1.0 | grad norm: 0.321 | number of nan iterations:   0 |\n"
             )
     return step
+
+
+def write_snapshots(path: Path, workers: int, hitters: int) -> float:
+    """A snapshot of each worker, with the same names. Returns the seconds of the heaviest, over all of them."""
+    jitter, heaviest = random.Random(4), 0.0
+    with path.open("w") as log:
+        for rank in range(workers):
+            table = [
+                {"name": f"op_{i}", "count": 100, "seconds": round(jitter.uniform(i, i + 0.5), 6)}
+                for i in range(hitters)
+            ]
+            heaviest += float(str(table[-1]["seconds"]))
+            fields = {"rank": rank, "time": START, "stats": {"gc_seconds": jitter.random()}, "heavy_hitters": table}
+            log.write(
+                json.dumps({"chiphours": 1, "job": JOB, "type": "worker_stats"} | fields, separators=(",", ":")) + "\n"
+            )
+    return heaviest
+
+
+def write_sacct(path: Path, rows: int) -> None:
+    jitter = random.Random(5)
+    with path.open("w") as log:
+        log.write("JobIDRaw|JobID|Partition|Submit|Eligible|Start|End|State|ElapsedRaw|Suspended|AllocTRES|JobName\n")
+        for job in range(1_000_000, 1_000_000 + rows):
+            wait, gpus = jitter.lognormvariate(5, 2), 2 ** jitter.randrange(8)
+            times = (datetime.fromtimestamp(START + job + after, timezone.utc) for after in (0, 0, wait, wait + 3600))
+            clock = "|".join(f"{time:%Y-%m-%dT%H:%M:%S}" for time in times)
+            resources = f"billing=96,cpu=96,gres/gpu={gpus},mem=512G,node=1"
+            log.write(f"{job}|{job}|part{job % 5}|{clock}|COMPLETED|3600|00:00:00|{resources}|train\n")

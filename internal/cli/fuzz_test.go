@@ -1,10 +1,17 @@
 package cli_test
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"math"
 	"strings"
 	"testing"
+
+	"chiphours/internal/format"
+	"chiphours/internal/format/jsonlog"
+	"chiphours/internal/input"
+	"chiphours/internal/readings"
 )
 
 // FuzzReport sends any bytes through detection, every reader, stitching and the ledger.
@@ -49,6 +56,34 @@ func FuzzReport(f *testing.F) {
 		for _, format := range []string{"text", "html"} {
 			if chiphours(log, "report", "-", "--format", format).status != 0 {
 				t.Errorf("the %s report failed", format)
+			}
+		}
+	})
+}
+
+// FuzzReadings also requires that whatever is read can be stored and read back.
+func FuzzReadings(f *testing.F) {
+	for _, seed := range []string{
+		systemDSWorker, schedulerScrape, podList, sacctWaits, snapshot(0, 0, 1, `"stats": {"a": 1}, "heavy_hitters": [{"name": "a", "seconds": 1}], "states": [{"state": "A"}]`),
+		`{"t": 1767225600, "exposition": "ray_train_report_total_blocked_time_s{ray_train_worker_world_rank=\"0\"} 1\nDCGM_FI_DEV_FB_USED{gpu=\"0\"} 1\n"}`,
+		`{"traceEvents": [{"ph": "X", "name": "a", "ts": 1, "dur": 5}, {"ph": "X", "name": "b", "ts": 2, "dur": 1}], "host_name": "h"}`,
+		`{"timestamp": 1767225600, "source_type": "EXPORT_TRAIN_RUN", "event_data": {"id": "1", "name": "a", "status": "RUNNING"}}`,
+		`{"chiphours": 1, "type": "placement_histogram", "id": "a", "bounds_ms": [1], "counts": [1, 2], "sum_ms": 3}`,
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, command := range []string{"workers", "placement"} {
+			asText, asJSON := chiphours(text, command, "-"), chiphours(text, command, "-", "--format=json")
+			if asText.status != asJSON.status || asJSON.status == 0 && !json.Valid([]byte(asJSON.stdout)) {
+				t.Fatal(asText, asJSON)
+			}
+		}
+		loaded, _ := input.Load([]string{input.Stdin}, input.Options{Wants: format.Workers | format.Waits, Stdin: strings.NewReader(text)})
+		for _, set := range loaded.TakeReadings() {
+			var lines bytes.Buffer
+			if err := errors.Join(jsonlog.WriteReadings(&lines, "", set), jsonlog.ReadStored(lines.Bytes(), &readings.Set{})); err != nil {
+				t.Fatal(err, lines.String())
 			}
 		}
 	})

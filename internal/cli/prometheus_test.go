@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -118,13 +119,16 @@ func TestIntegrationEveryPanelHasData(t *testing.T) {
 	data := t.TempDir()
 	first, second := newServer(t, "--data", data).start(), newServer(t, "--data", data).start()
 	first.post(liveJob("large", "research", 512) + liveJob("small", "ads", 8) + liveJob("uncounted", "ads", 0))
+	first.post(fleetOfRanks())
+	succeed(t, "push", "--server", first.url, "--no-ledger", file(t, sacctWaits), captures+"ray-2.54.0-*")
 	promtool(t, first.get("/metrics"), "check", "metrics")
-	shown := startPrometheus(t, first.address, second.address).runDashboards("fleet", "job", "checkpoints")
+	shown := startPrometheus(t, first.address, second.address).runDashboards("fleet", "job", "checkpoints", "workers", "ray-train", "placement")
 
 	// Each job counts once, though two servers export it. It lost 190 s of steps, was down for 200 s, and paused for 14 s.
 	for panel, want := range map[string]about{
 		"fleet: Jobs": {3, 0}, "fleet: Cumulative lost accelerator-hours": {520 * 404 / 3600.0, 9}, "job: Cumulative disruptions": {1, 0},
 		"job: Goodput": {0.58, 0.03}, "checkpoints: Time for one restore": {5, 0},
+		"workers: Cumulative time in heavy hitters": {150, 0},
 	} {
 		if got := shown[panel]; len(got) == 0 || math.Abs(got[0]-want.value) > want.within {
 			t.Errorf("%s shows %v, want %v", panel, got, want)
@@ -138,4 +142,20 @@ func TestIntegrationAlertsFireWhenTheyShould(t *testing.T) {
 	tests := filepath.Join(folder, "tests.yaml")
 	testenv.Must(t, os.WriteFile(tests, []byte(read(t, "testdata/alerts_test.yaml")), 0o600))
 	promtool(t, "", "test", "rules", tests)
+}
+
+func TestIntegrationRaysSamplesAreReadBackFromPrometheus(t *testing.T) {
+	var scrapes atomic.Int64
+	files, _ := filepath.Glob(captures + "ray-2.54.0-[1-4]*")
+	ray := endpoint(t, func(w http.ResponseWriter, _ *http.Request) {
+		if n := scrapes.Add(1); n <= 4 { // as in Ray, the gauges then vanish
+			fmt.Fprint(w, read(t, files[n-1]))
+		}
+	})
+	p := startPrometheus(t, strings.TrimPrefix(ray, "http://"))
+	testenv.Eventually(t, "all were scraped", func() bool { return scrapes.Load() > 5 })
+	asJSON(t, "workers", "--prometheus", p.url).require(t, figures{
+		"workers.0.report_seconds": 4.0656 + 2.284, "coordinators.0.state": "FINISHED", "coordinators.0.states.0.state": "SCHEDULING",
+	})
+	asJSON(t, "placement", "--prometheus", p.url, files[0]).require(t, figures{"groups.2.group": "Task", "groups.2.count": 12})
 }

@@ -18,11 +18,9 @@ const (
 	maxGroups = 200
 )
 
-// exported are the statistics besides the known ones that get series.
-var exported = []string{"sent_bytes", "received_bytes", "federated_put_matrix_bytes", "federated_put_frame_bytes"}
-
+// workerMetric is nil for a statistic that gets no series, so that their number is bounded.
 func workerMetric(name string) *Metric {
-	if !slices.Contains(exported, name) && !slices.ContainsFunc(workers.Statistics, func(s workers.Statistic) bool { return s.Name == name }) {
+	if !slices.ContainsFunc(workers.Statistics, func(s workers.Statistic) bool { return s.Name == name }) {
 		return nil
 	}
 	switch cumulative := workers.Describe(name).Kind == workers.Cumulative; {

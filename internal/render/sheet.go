@@ -96,7 +96,7 @@ func (t *terminal) panels(panels []panel) {
 		}
 		if len(p.Grid.Rows) > 0 {
 			lines := t.lines(p.Grid)
-			room := max(t.Width-text.StringWidthWithoutEscSequences(lines[0]), 10)
+			room := min(max(t.Width-text.StringWidthWithoutEscSequences(lines[0]), 10), 40)
 			for i, line := range lines {
 				if i > 0 && i <= len(p.Bars) {
 					line += t.tint(families[0], bar(p.Bars[i-1], room))

@@ -17,7 +17,7 @@ import (
 // These keep the tables readable. JSON and CSV have every worker and figure.
 const (
 	maxWorkerRows    = 32
-	maxWorkerColumns = 6
+	maxWorkerColumns = 5
 	maxOutlierLines  = 8
 	maxStates        = 14
 )
@@ -117,7 +117,9 @@ func totals(s *workers.Summary) panel {
 	p := panel{Title: "All workers", Grid: newGrid("Statistic", ">Total", ">Min", ">Median", ">Max", "Highest", "Known of")}
 	zeros := 0
 	for _, name := range slices.SortedFunc(maps.Keys(s.Total.Stats), workers.CompareNames) {
-		if s.Total.Stats[name] == 0 && !strings.HasPrefix(name, "gc_") {
+		if strings.HasPrefix(name, "report") { // they have a table of their own
+			continue
+		} else if s.Total.Stats[name] == 0 && !strings.HasPrefix(name, "gc_") {
 			zeros++
 			continue
 		}
@@ -131,7 +133,7 @@ func totals(s *workers.Summary) panel {
 		}
 		p.Grid.Rows = append(p.Grid.Rows, row)
 	}
-	if len(s.Total.Stats) > 0 {
+	if len(p.Grid.Rows)+zeros > 0 {
 		p.Notes = []string{"Times and counts are cumulative over all restarts. Memory and GPU use are the latest seen."}
 	}
 	if zeros > 0 {

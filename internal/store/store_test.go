@@ -13,9 +13,11 @@ import (
 	"time"
 
 	"chiphours/internal/event"
+	"chiphours/internal/readings"
 	"chiphours/internal/store"
 	"chiphours/internal/store/sqlite"
 	"chiphours/internal/testenv"
+	"chiphours/internal/workers"
 )
 
 // database is an empty one, which any number of stores can open.
@@ -38,6 +40,7 @@ var contract = map[string]func(*testing.T, database){
 	"jobs are deleted and expire":             deleteAndExpire,
 	"a failed append stores nothing":          appendIsAtomic,
 	"repeats take bounded room":               repeatsAreDropped,
+	"readings survive compaction":             readingsAreMerged,
 	"any text is a name":                      anyName,
 	"a newer schema is refused":               newerSchema,
 }
@@ -191,4 +194,33 @@ func newerSchema(t *testing.T, d database) {
 	if _, err := d.connect(); !strings.Contains(fmt.Sprint(err), "schema version 9999") {
 		t.Errorf("opening it gives %v", err)
 	}
+}
+
+func readingsAreMerged(t *testing.T, d database) {
+	s, random := d.open(t), rand.New(rand.NewPCG(1, 2))
+	var follower, late readings.Set
+	var job store.Job
+	const rounds, ranks = 90, 3
+	for round := range rounds {
+		snapshot := &workers.Snapshot{Process: workers.Process{Worker: fmt.Sprint(round % ranks), Role: workers.Worker}, Stats: map[string]float64{"round": float64(round)}}
+		for row := range 500 {
+			snapshot.Hitters = append(snapshot.Hitters, workers.Hitter{Name: fmt.Sprint(row), Seconds: random.Float64()})
+		}
+		var set readings.Set
+		set.AddSnapshot(snapshot)
+		testenv.Must(t, s.Append(t.Context(), []store.Batch{{Job: "a", Readings: &set}}))
+		if round%7 == 5 {
+			latest, err := s.Job(t.Context(), "a")
+			testenv.Must(t, errors.Join(err, s.Readings(t.Context(), latest, job.ReadingsVersion, &follower)))
+			job = latest
+		}
+	}
+	testenv.Must(t, s.Readings(t.Context(), job, 0, &late))
+	for rank, snapshot := range late.Snapshots() {
+		if followed := follower.Snapshots()[rank]; snapshot.Stats["round"] != float64(rounds-ranks+rank) || !slices.Equal(snapshot.Hitters, followed.Hitters) {
+			t.Errorf("rank %d has %v, and its follower %v", rank, snapshot.Stats, followed.Stats)
+		}
+	}
+	// This fails, on a constraint, unless the rows have been compacted.
+	d.execute(`UPDATE chiphours_jobs SET name = NULL WHERE (SELECT count(*) FROM chiphours_readings) > 60`)
 }

@@ -83,6 +83,13 @@ var Statistics = []Statistic{
 	{"cache_acquire_modify_seconds", "cache acquire to modify", Cumulative, 1},
 	{"cache_release_seconds", "cache release", Cumulative, 1},
 	{"cache_export_seconds", "cache export", Cumulative, 1},
+	{"sent_bytes", "sent to workers", Cumulative, 0},
+	{"received_bytes", "received from workers", Cumulative, 0},
+	{"federated_put_matrix_bytes", "matrices put on workers", Cumulative, 0},
+	{"federated_put_frame_bytes", "frames put on workers", Cumulative, 0},
+	{"elapsed_seconds", "script, in all", Cumulative, 0},
+	{"compilation_seconds", "script compilation", Cumulative, 0},
+	{"execution_seconds", "script execution", Cumulative, 0},
 }
 
 var places = func() map[string]int {

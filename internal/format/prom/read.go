@@ -177,7 +177,7 @@ func (f *Folder) life(s scrape, series string, total float64) string {
 func (f *Folder) Result() (format.Result, error) {
 	if len(f.result.Streams) == 0 && f.IsRay {
 		f.result.Warn("%s is a scrape of Ray with no Train or placement samples; Ray shows a Train gauge only to the first scrape after it changes", f.file)
-	} else if len(f.result.Streams) == 0 {
+	} else if len(f.result.Streams)+len(f.result.Warnings) == 0 {
 		return f.result, ErrNoFigures
 	}
 	return f.result, nil

@@ -39,7 +39,7 @@ func (c *waits) add(a *Allocation) {
 				*at = clock.Convert(*at)
 			}
 		}
-	} else if a.Local && ready != 0 && start > ready && spansClockChange(ready, start) {
+	} else if from := cmp.Or(ready, submit); a.Local && from != 0 && start > from && spansClockChange(from, start) {
 		c.acrossClockChange++
 	}
 	cause, over := a.outcome()

@@ -32,7 +32,9 @@ def recorded(train_fn: Callable[P, R], *, step_key: str | None = None, **options
         options: Those of `chiphours.Job`. The folder, server and labels default to the driver's.
     """
     # Ray moves its workers to a scratch folder, and gives them an environment of their own.
-    options["directory"] = Path(options.get("directory") or os.environ.get("CHIPHOURS_DIR") or "chiphours-logs").absolute()
+    options["directory"] = Path(
+        options.get("directory") or os.environ.get("CHIPHOURS_DIR") or "chiphours-logs"
+    ).absolute()
     options["labels"] = _environment.labels(options.get("labels"))
     options.setdefault("server", os.environ.get("CHIPHOURS_SERVER"))
 
