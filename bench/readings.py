@@ -30,6 +30,4 @@ for command, path, reader in [
         sys.exit("the snapshots were misread")
     if command == "placement" and sum(group["count"] for group in result["groups"]) != 1_000_000:
         sys.exit("the rows were misread")
-    print(
-        f"{command}: {ours.cpu_seconds:.2f} s, {ours.peak_mib:.0f} MiB; Python, parsing: {plain.cpu_seconds:.2f} s"
-    )
+    print(f"{command}: {ours.cpu_seconds:.2f} s, {ours.peak_mib:.0f} MiB; Python, parsing: {plain.cpu_seconds:.2f} s")

@@ -62,7 +62,7 @@ func (f *sourceFlags) collect(command *cobra.Command, sources []string, wants fo
 		}
 		loaded.Files = append(loaded.Files, a.Result)
 	}
-	all, warnings := loaded.TakeReadings(), append(loaded.Warnings, loaded.FileWarnings()...)
+	all, warnings := loaded.TakeReadings(), slices.Concat(loaded.Warnings, loaded.FileWarnings())
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return name == "" })
 	switch job := f.scrape.Job; {
 	case job != "" && all[job] == nil && len(names) > 0:

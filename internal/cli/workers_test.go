@@ -244,9 +244,9 @@ func TestEachRuntimesMetrics(t *testing.T) {
 	}
 	asJSON(t, "workers", file(t, scrapes)).require(t, figures{"total.gc_count": 11, "workers.0.restarts": 1})
 
-	real := asJSON(t, "workers", endpoint(t, promhttp.HandlerFor(metrics.NewProcessRegistry(), promhttp.HandlerOpts{}).ServeHTTP))
-	if _, known := real.at("total.gc_seconds").(float64); !known {
-		t.Error(real)
+	goClient := asJSON(t, "workers", endpoint(t, promhttp.HandlerFor(metrics.NewProcessRegistry(), promhttp.HandlerOpts{}).ServeHTTP))
+	if _, known := goClient.at("total.gc_seconds").(float64); !known {
+		t.Error(goClient)
 	}
 }
 
@@ -299,14 +299,14 @@ func TestATraceGivesSelfTime(t *testing.T) {
 	}
 
 	// Self times add up to the outermost spans.
-	const real = captures + "torch-2.14.1-profiler-trace.json"
+	const captured = captures + "torch-2.14.1-profiler-trace.json"
 	var steps, sum float64
-	for _, e := range parseJSON(t, read(t, real))["traceEvents"].([]any) {
+	for _, e := range parseJSON(t, read(t, captured))["traceEvents"].([]any) {
 		if name, _ := job(e.(map[string]any))["name"].(string); strings.HasPrefix(name, "ProfilerStep") {
 			steps += e.(map[string]any)["dur"].(float64) / 1e6
 		}
 	}
-	for _, row := range asJSON(t, "workers", real, "--top=999").at("total.heavy_hitters").([]any) {
+	for _, row := range asJSON(t, "workers", captured, "--top=999").at("total.heavy_hitters").([]any) {
 		sum += row.(map[string]any)["seconds"].(float64)
 	}
 	job{"sum": sum}.require(t, figures{"sum": about{steps, 1e-7}})

@@ -4,6 +4,7 @@ package readings
 
 import (
 	"cmp"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -18,8 +19,8 @@ type Set struct {
 	snapshots  map[workers.Process]*workers.Snapshot
 	histograms map[key]*placement.Histogram
 	waits      []placement.Wait
-	// places indexes waits by source and then by ID.
-	places map[string]map[string]int32
+	// places indexes waits by a hash of their IDs. With no pointers in it, a million cost the collector nothing.
+	places map[uint64]int32
 }
 
 type key struct{ source, id string }
@@ -46,19 +47,29 @@ func (s *Set) AddHistogram(h *placement.Histogram) {
 	}
 }
 
+var seed = maphash.MakeSeed()
+
+// ExpectWaits makes room for the first n.
+func (s *Set) ExpectWaits(n int) {
+	if s.places == nil {
+		s.places, s.waits = make(map[uint64]int32, n), make([]placement.Wait, 0, n)
+	}
+}
+
 // AddWait adds a wait, or a later telling of one.
 func (s *Set) AddWait(w placement.Wait) {
-	places := s.places[w.Source]
-	if places == nil {
-		if places = (map[string]int32{}); s.places == nil {
-			s.places = map[string]map[string]int32{}
+	s.ExpectWaits(0)
+	for hash := maphash.String(seed, w.ID) - maphash.String(seed, w.Source); ; hash++ {
+		i, taken := s.places[hash]
+		if !taken {
+			s.places[hash], s.waits = int32(len(s.waits)), append(s.waits, w)
+			return
+		} else if held := &s.waits[i]; held.ID == w.ID && held.Source == w.Source {
+			if w.Replaces(*held) {
+				*held = w
+			}
+			return
 		}
-		s.places[w.Source] = places
-	}
-	if i, held := places[w.ID]; !held {
-		places[w.ID], s.waits = int32(len(s.waits)), append(s.waits, w)
-	} else if w.Replaces(s.waits[i]) {
-		s.waits[i] = w
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"chiphours/internal/event"
 )
 
-// ProfilerSource's lives are stretches that were traced, and no restarts.
+// ProfilerSource is the source whose lives are stretches that were traced, and no restarts.
 const ProfilerSource = "profiler"
 
 // runs yields each stretch of a list whose items have the same key.

@@ -50,6 +50,9 @@ func Read(text format.Text) (result format.Result, err error) {
 	var skipped format.Skipped
 	var undated, cutCounts bool
 	queue := waits{stream: &format.Stream{File: file, Format: "sacct"}, zone: text.Zone}
+	if rows := bytes.Count(text.Head, []byte("\n")); text.Wants&format.Waits != 0 && findHeader(text.Head) != nil {
+		queue.stream.Readings.ExpectWaits(int(min(text.Size*int64(rows)/int64(len(text.Head)), maxPending)))
+	}
 	add := func(a Allocation) {
 		if text.Wants&format.Waits != 0 {
 			queue.add(&a)

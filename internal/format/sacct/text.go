@@ -92,6 +92,7 @@ func (r row) at(place int) string {
 // read reports whether any AllocTRES was cut short.
 func (h *header) read(r io.Reader, add func(Allocation), skipped *format.Skipped) (cutCounts bool, err error) {
 	var cells row
+	var dates days
 	p, lines := h.places(), format.NewLines(r)
 	for n := 1; lines.Next(); n++ {
 		line := string(lines.Bytes())
@@ -109,7 +110,7 @@ func (h *header) read(r io.Reader, add func(Allocation), skipped *format.Skipped
 		if a.ID == "" || a.ID[0] < '0' || a.ID[0] > '9' || strings.Contains(a.ID, ".") && !strings.HasSuffix(a.ID, "...]") {
 			continue // a step of a job, or the header again
 		}
-		if err := a.readTimes(cells, &p); err != nil {
+		if err := a.readTimes(cells, &p, &dates); err != nil {
 			skipped.Add(lines.Number(), err)
 			continue
 		}
@@ -139,12 +140,12 @@ func (h *header) rejoin(cells []string, p *places) []string {
 	return slices.Replace(cells, i, i+surplus+1, strings.Join(cells[i:i+surplus+1], h.separator))
 }
 
-func (a *Allocation) readTimes(cells row, p *places) error {
+func (a *Allocation) readTimes(cells row, p *places, d *days) error {
 	var errs [4]error
-	a.Submit, errs[0] = a.parseTime(cells.at(p.submit))
-	a.Eligible, errs[1] = a.parseTime(cells.at(p.eligible))
-	a.Start, errs[2] = a.parseTime(cells.at(p.start))
-	if a.End, errs[3] = a.parseTime(cells.at(p.end)); a.End == 0 && a.Start != 0 {
+	a.Submit, errs[0] = a.parseTime(cells.at(p.submit), d)
+	a.Eligible, errs[1] = a.parseTime(cells.at(p.eligible), d)
+	a.Start, errs[2] = a.parseTime(cells.at(p.start), d)
+	if a.End, errs[3] = a.parseTime(cells.at(p.end), d); a.End == 0 && a.Start != 0 {
 		_, over := a.outcome()
 		if elapsed, known := parseElapsed(cells.at(p.elapsed)); over && known {
 			a.End = a.Start.Add(elapsed)
@@ -156,7 +157,7 @@ func (a *Allocation) readTimes(cells row, p *places) error {
 var errTimeFormat = errors.New("a time is in neither Slurm's standard format nor Unix seconds; unset SLURM_TIME_FORMAT or set it to %s")
 
 // parseTime also notes a time that has no zone.
-func (a *Allocation) parseTime(text string) (event.Time, error) {
+func (a *Allocation) parseTime(text string, d *days) (event.Time, error) {
 	if text == "" || text == "Unknown" || text == "None" {
 		return 0, nil
 	} else if len(text) != len(time.DateTime) {
@@ -166,12 +167,41 @@ func (a *Allocation) parseTime(text string) (event.Time, error) {
 		}
 		return event.FromSeconds(float64(seconds))
 	}
-	// RFC 3339 has a parser of its own, which is several times as fast as that of a layout.
-	t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1)+"Z")
-	if a.Local = true; err != nil {
+	a.Local = true
+	return d.parse(text)
+}
+
+// days remembers the dates that it has parsed, since a million rows have few.
+type days struct {
+	texts [64]string
+	times [64]event.Time
+}
+
+// parse reads 2006-01-02T15:04:05 as UTC.
+func (d *days) parse(text string) (event.Time, error) {
+	pair := func(i int) int {
+		if tens, ones := text[i]-'0', text[i+1]-'0'; tens <= 9 && ones <= 9 {
+			return int(10*tens + ones)
+		}
+		return 99
+	}
+	hours, minutes, seconds := pair(11), pair(14), pair(17)
+	if hours > 23 || minutes > 59 || seconds > 59 || text[10] != 'T' && text[10] != ' ' || text[13] != ':' || text[16] != ':' {
 		return 0, errTimeFormat
 	}
-	return event.FromTime(t)
+	date, slot := text[:len(time.DateOnly)], (pair(5)*32+pair(8))%len(d.texts)
+	if d.texts[slot] != date {
+		t, err := time.Parse(time.DateOnly, date)
+		if err != nil {
+			return 0, errTimeFormat
+		}
+		midnight, err := event.FromTime(t)
+		if err != nil {
+			return 0, err
+		}
+		d.texts[slot], d.times[slot] = date, midnight
+	}
+	return d.times[slot].Add(time.Duration(hours*3600+minutes*60+seconds) * time.Second), nil
 }
 
 var elapsedShape = regexp.MustCompile(`^(?:(\d{1,3})-)?(?:(\d\d?):)?(\d\d):(\d\d)$`)
@@ -192,7 +222,7 @@ func parseElapsed(text string) (d time.Duration, known bool) {
 // countAccelerators reads a list such as "cpu=8,gres/gpu:h100=4,gres/gpu=4".
 func countAccelerators(tres string) int32 {
 	var count acceleratorCount
-	for item := range strings.SplitSeq(tres, ",") {
+	for item := range strings.SplitSeq(tres[max(strings.Index(tres, "gres/"), 0):], ",") {
 		if resource, found := strings.CutPrefix(item, "gres/"); found {
 			name, number, _ := strings.Cut(resource, "=")
 			n, _ := strconv.ParseInt(number, 10, 32)
