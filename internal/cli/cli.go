@@ -57,7 +57,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
   chiphours serve                         keep a fleet's goodput live`,
 	}
 	root.AddCommand(reportCommand(), eventsCommand(), runCommand(), serveCommand(), pushCommand(), dashboardsCommand(),
-		workersCommand(), placementCommand(), orbaxCommand())
+		workersCommand(), placementCommand(), routeCommand(), replayCommand(), sloCommand(), orbaxCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
 	root.SetOut(stdout)

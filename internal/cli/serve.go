@@ -2,21 +2,15 @@ package cli
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"log/slog"
-	"net"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"chiphours/internal/fleet"
 	"chiphours/internal/ledger"
@@ -29,12 +23,12 @@ import (
 )
 
 type serveFlags struct {
-	listen, data, store string
-	windows             []string
-	logFormat           string
-	price               float64
-	ledger              ledger.Options
-	server              server.Options
+	listen      listenFlags
+	data, store string
+	windows     []string
+	price       float64
+	ledger      ledger.Options
+	server      server.Options
 }
 
 const (
@@ -65,35 +59,27 @@ CHIPHOURS_READ_TOKEN, and so on. That is the better place for tokens and passwor
 			if err := f.parse(command); err != nil {
 				return err
 			}
-			if err := f.run(command.Context()); err != nil {
-				return failure{err}
-			}
-			return nil
+			return failed(f.run(command.Context()))
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&f.listen, "listen", "127.0.0.1:9480", "`address` to listen on")
+	f.listen.register(command, "127.0.0.1:9480")
 	flags.StringVar(&f.data, "data", "chiphours-data", "`folder` of the SQLite store")
 	flags.StringVar(&f.store, "store", "", "`URL` of a PostgreSQL database to use instead, which several servers can share")
 	flags.Var(durationFlag{&f.server.Retention}, "retention", "delete a job this long after its last write (default: never)")
 	flags.StringVar(&f.server.Access.ReadToken, "read-token", "", "`token` for pages, the API and metrics")
 	flags.StringVar(&f.server.Access.WriteToken, "write-token", "", "`token` for sending events and deleting jobs")
-	flags.BoolVar(&f.server.Access.AnyHost, "allow-unauthenticated", false, "serve beyond loopback without both tokens")
-	flags.StringVar(&f.server.CertFile, "tls-cert", "", "`file` of the TLS certificate chain")
-	flags.StringVar(&f.server.KeyFile, "tls-key", "", "`file` of its private key")
 	flags.Var(durationFlag{&f.ledger.SilentAfter}, "silent-after", "take a job for killed after this much silence (0: never)")
 	registerAccounting(flags, &f.ledger, &f.price)
 	flags.StringSliceVar(&f.windows, "windows", []string{"1h", "1d", "3d", "5d"}, "`lengths` of the rolling windows in the metrics")
 	flags.Var(durationFlag{&f.server.Metrics.Keep}, "metrics-keep", "export a job's metrics for this long after it has ended")
 	flags.IntVar(&f.server.Metrics.MaxJobs, "metrics-max-jobs", 2000, "export at most this `number` of jobs")
-	flags.StringVar(&f.logFormat, "log-format", "text", "`format` of the log: text or json")
 	return command
 }
 
 func (f *serveFlags) parse(command *cobra.Command) error {
-	var names []string
-	command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-	if err := fromEnvironment(command.Flags(), names...); err != nil {
+	exposed, err := f.listen.parse(command)
+	if err != nil {
 		return err
 	}
 	for _, text := range f.windows {
@@ -104,23 +90,12 @@ func (f *serveFlags) parse(command *cobra.Command) error {
 			f.server.Metrics.Windows = append(f.server.Metrics.Windows, window)
 		}
 	}
-	f.server.Log = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
-	if f.logFormat == "json" {
-		f.server.Log = slog.New(slog.NewJSONHandler(command.ErrOrStderr(), nil))
-	}
-	host, _, err := net.SplitHostPort(f.listen)
-	access, loopback := f.server.Access, host == "localhost" || net.ParseIP(host).IsLoopback()
-	switch {
-	case err != nil:
-		return fmt.Errorf("--listen: %w", err)
-	case !loopback && !access.AnyHost && (access.ReadToken == "" || access.WriteToken == ""):
-		return fmt.Errorf("%s is not a loopback address: set --read-token and --write-token, or --allow-unauthenticated", f.listen)
+	f.server.Log, f.server.Access.AnyHost = f.listen.Log, f.listen.unauthenticated
+	switch access := f.server.Access; {
+	case exposed && (access.ReadToken == "" || access.WriteToken == ""):
+		return fmt.Errorf("%s is not a loopback address: set --read-token and --write-token, or --allow-unauthenticated", f.listen.address)
 	case f.store != "" && command.Flags().Changed("data"):
 		return errors.New("give --data or --store, not both")
-	case (f.server.CertFile == "") != (f.server.KeyFile == ""):
-		return errors.New("give --tls-cert and --tls-key together")
-	case f.logFormat != "text" && f.logFormat != "json":
-		return errors.New("--log-format must be text or json")
 	case f.server.Metrics.MaxJobs < 0:
 		return errors.New("--metrics-max-jobs cannot be negative")
 	}
@@ -135,29 +110,20 @@ func (f *serveFlags) openStore(ctx context.Context) (*store.Store, error) {
 }
 
 func (f *serveFlags) run(ctx context.Context) (err error) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilStopped(ctx)
 	defer stop()
-	scheme := "http://"
-	if f.server.CertFile != "" {
-		if _, err := tls.LoadX509KeyPair(f.server.CertFile, f.server.KeyFile); err != nil {
-			return fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-		scheme = "https://"
-	}
 	st, err := f.openStore(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, st.Close()) }()
-	listener, err := net.Listen("tcp", f.listen)
+	listener, err := f.listen.listen()
 	if err != nil {
 		return err
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(serverGCPercent)
-		// The collector counts this, but it is never touched and so takes no memory.
-		defer runtime.KeepAlive(make([]byte, minHeap))
+		defer runtime.KeepAlive(ballast(minHeap))
 	}
-	f.server.Log.Info("listening", "url", scheme+listener.Addr().String())
-	return server.New(st, fleet.New(st, f.ledger, f.price), f.server).Serve(ctx, listener)
+	return server.New(st, fleet.New(st, f.ledger, f.price), f.server).Serve(ctx, listener, f.listen.Options)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 	_ "time/tzdata" // the binary must not depend on the machine's zone files
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
 	"chiphours/internal/ledger"
@@ -26,10 +27,34 @@ func (f durationFlag) String() string {
 	if *f.value == 0 {
 		return "0"
 	}
+	for _, unit := range []struct {
+		length time.Duration
+		name   string
+	}{{day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}} {
+		if *f.value%unit.length == 0 && *f.value > time.Minute {
+			return fmt.Sprint(int64(*f.value/unit.length), unit.name)
+		}
+	}
 	return fmt.Sprintf("%gs", f.value.Seconds())
 }
 
 func (durationFlag) Type() string { return "duration" }
+
+// sizeFlag accepts bytes, or a size such as 32MiB.
+type sizeFlag struct{ bytes *int64 }
+
+func (f sizeFlag) Set(text string) error {
+	n, err := humanize.ParseBytes(text)
+	if *f.bytes = int64(n); err != nil || n == 0 || n > 1<<40 {
+		return errors.New("want a size such as 32MiB")
+	}
+	return nil
+}
+
+func (f sizeFlag) String() string {
+	return strings.ReplaceAll(humanize.IBytes(uint64(*f.bytes)), " ", "")
+}
+func (sizeFlag) Type() string { return "size" }
 
 // zoneFlag accepts a name from the IANA database or an offset.
 type zoneFlag struct{ zone **time.Location }

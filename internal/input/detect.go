@@ -1,15 +1,8 @@
 package input
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
-	"io"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"chiphours/internal/format"
 	"chiphours/internal/format/jsonlog"
@@ -34,62 +27,11 @@ const headBytes = 64 << 10
 // notALog is why a file was passed over.
 type notALog struct{ error }
 
-// peek makes r the text's reader, and reads its head. It leaves any error for the reading that follows.
-func peek(s format.Text, r io.Reader) format.Text {
-	buffered := bufio.NewReaderSize(&lastingError{r: r}, headBytes)
-	head, _ := buffered.Peek(headBytes)
-	s.Reader, s.Head = buffered, bytes.Clone(head)
-	return s
-}
-
-// lastingError repeats an error, which bufio.Reader reports only once.
-type lastingError struct {
-	r   io.Reader
-	err error
-}
-
-func (l *lastingError) Read(p []byte) (n int, err error) {
-	if l.err == nil {
-		n, l.err = l.r.Read(p)
-	}
-	return n, l.err
-}
-
-// cutShort reports damage to compressed data as such, since what came before it is still good.
-type cutShort struct{ io.Reader }
-
-func (c cutShort) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = format.ErrCutShort
-	}
-	return n, err
-}
-
-// maxZstdWindow admits zstd --long, and bounds the memory that a file can ask for.
-const maxZstdWindow = 128 << 20
-
 func (l *loader) decode(s format.Text) (format.Result, error) {
-	s = peek(s, s.Reader)
-	switch {
-	case bytes.HasPrefix(s.Head, []byte{0x1f, 0x8b, 0x08}):
-		unzipped, err := gzip.NewReader(s)
-		if err != nil {
-			return format.Result{}, notALog{format.ErrCutShort}
-		}
-		s = peek(s, cutShort{unzipped})
-	case bytes.HasPrefix(s.Head, []byte{0x28, 0xb5, 0x2f, 0xfd}):
-		unzipped, err := zstd.NewReader(s, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
-			return format.Result{}, err
-		}
-		defer unzipped.Close()
-		s = peek(s, cutShort{unzipped})
-	}
 	if s.Wants&format.Events != 0 && tfevents.Detect(s.Head) {
 		return tfevents.Read(s, s.File)
 	}
-	return l.decodeText(peek(s, transform.NewReader(s, unicode.BOMOverride(transform.Nop))))
+	return l.decodeText(decoded(s))
 }
 
 func (l *loader) decodeText(s format.Text) (format.Result, error) {

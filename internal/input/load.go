@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"io/fs"
 	"runtime"
 	"strings"
 	"time"
@@ -134,32 +134,21 @@ func totalSize(files []file) (total int64) {
 
 // read returns a notALog error for a file that does no harm by being left out.
 func (l *loader) read(f file) (result format.Result, err error) {
-	text := format.Text{Reader: l.Stdin, File: "stdin", Written: time.Now()}
-	if f.path != Stdin {
-		opened, err := os.Open(f.path)
-		if err != nil && f.named {
-			return result, err
-		} else if err != nil {
-			result.Warn("%v", err)
-			return result, nil
-		}
-		defer opened.Close()
-		if text.Reader, text.File = opened, f.path; f.info != nil {
-			text.Size, text.Written = f.info.Size(), f.info.ModTime()
-		}
-	}
-	name := text.File
-	text.Reader, text.Zone, text.Label, text.Wants = io.TeeReader(text.Reader, l.progress), l.Zone, f.label, l.Wants
-	result, err = l.decode(text)
-	switch {
-	case err == nil:
+	opened := false
+	err = f.open(l.Stdin, l.progress, func(text format.Text) (err error) {
+		opened, text.Zone, text.Wants = true, l.Zone, l.Wants
+		result, err = l.decode(text)
+		return err
+	})
+	switch _, unopened := errors.AsType[*fs.PathError](err); {
+	case unopened && !opened && !f.named:
+		result.Warn("%v", err)
+		return result, nil
 	case errors.Is(err, format.ErrCutShort) && len(result.Streams) > 0:
-		result.Warn("%s: %v; the lines before it were used", name, err)
-		err = nil
+		result.Warn("%v; the lines before it were used", err)
+		return result, nil
 	case errors.Is(err, format.ErrLineTooLong) && f.named:
-		err = fmt.Errorf("%s: %s", name, err.Error()) // no longer a notALog
-	default:
-		err = fmt.Errorf("%s: %w", name, err)
+		return result, errors.New(err.Error()) // no longer a notALog
 	}
 	return result, err
 }

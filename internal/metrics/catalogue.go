@@ -1,4 +1,4 @@
-// Package metrics is the one catalogue of what the server exports. The
+// Package metrics is the one catalogue of what the server and the router export. The
 // /metrics page, the Grafana dashboards, the alert rules and the manual's table
 // are all made from it.
 package metrics
@@ -123,6 +123,33 @@ var (
 	IngestedEvents = server(Metric{Name: "ingested_events_total", Type: Counter, Unit: Count, Cumulative: "events acknowledged since this server started, repeats included", Help: "Counted once they are durable."})
 	IngestRequests = server(Metric{Name: "ingest_requests_total", Type: Counter, Unit: Count, Labels: []string{"code"}, Cumulative: "batches received since this server started", Help: "By HTTP status."})
 	CommitTime     = server(Metric{Name: "ingest_commit_seconds", Type: Histogram, Unit: Seconds, Cumulative: "batches stored since this server started", Help: "From a batch having been parsed until it was durable."})
+)
+
+func router(m Metric) *Metric {
+	if m.Name = "router_" + m.Name; m.Cumulative != "" {
+		m.Cumulative += " since this router started"
+	}
+	return server(m)
+}
+
+var byModel, byReplica = []string{"model"}, []string{"replica"}
+
+// The metrics of chiphours route.
+var (
+	Requests        = router(Metric{Name: "requests_total", Type: Counter, Unit: Count, Labels: []string{"model", "outcome"}, Cumulative: "requests that ended", Help: "The outcome is ok, shed, failed, cancelled or rejected."})
+	GoodRequests    = router(Metric{Name: "good_requests_total", Type: Counter, Unit: Count, Labels: byModel, Cumulative: "requests that met the SLO", Help: "Its rate is the serving goodput."})
+	OutputTokens    = router(Metric{Name: "output_tokens_total", Type: Counter, Unit: Count, Labels: byModel, Cumulative: "tokens sent to clients", Help: "From each answer's usage, or else its chunks."})
+	Retries         = router(Metric{Name: "retries_total", Type: Counter, Unit: Count, Cumulative: "attempts after a request's first", Help: "Each was on another replica."})
+	RouterPlacement = router(Metric{Name: "placement_seconds", Type: Histogram, Unit: Seconds, Labels: byModel, Cumulative: "requests placed", Help: "From arrival until a replica was reserved, with the reading of the body."})
+	TTFT            = router(Metric{Name: "ttft_seconds", Type: Histogram, Unit: Seconds, Labels: byModel, Cumulative: "streamed requests", Help: "From arrival until the first chunk with output."})
+	TPOT            = router(Metric{Name: "tpot_seconds", Type: Histogram, Unit: Seconds, Labels: byModel, Cumulative: "streamed requests", Help: "From the first chunk with output until the last, for each token after the first."})
+	Duration        = router(Metric{Name: "request_seconds", Type: Histogram, Unit: Seconds, Labels: byModel, Cumulative: "requests that were ok", Help: "From arrival until the end of the answer."})
+	ReplicaRequests = router(Metric{Name: "replica_requests_total", Type: Counter, Unit: Count, Labels: byReplica, Cumulative: "requests that ended on a replica", Help: "An attempt that was retried elsewhere is not counted."})
+	ReplicaState    = router(Metric{Name: "replica_state", Unit: Count, Labels: []string{"replica", "state"}, Help: "1 for its state: ready, down, ejected or draining."})
+	ReplicaInFlight = router(Metric{Name: "replica_in_flight", Unit: Count, Labels: byReplica, Help: "The requests that this router has on it."})
+	ReplicaTTFT     = router(Metric{Name: "replica_ttft_seconds", Unit: Seconds, Labels: byReplica, Help: "A recent mean, from its being chosen until the first chunk with output."})
+	ReplicaTPOT     = router(Metric{Name: "replica_tpot_seconds", Unit: Seconds, Labels: byReplica, Help: "A recent mean of the time between chunks with output."})
+	ReplicaKVUsage  = router(Metric{Name: "replica_kv_usage_ratio", Unit: Ratio, Labels: byReplica, Help: "The fullest of its engines' KV caches, by their own metrics."})
 )
 
 // Description is the help text with the unit and what is summed.

@@ -136,7 +136,7 @@ func pairs(names, values []string) []*dto.LabelPair {
 	return list
 }
 
-func (g *gauges) emitter(shared []*dto.LabelPair) emitter {
+func (g *gauges) emitter(shared []*dto.LabelPair) Emitter {
 	return func(m *Metric, value float64, labels ...string) {
 		g.add(m, &dto.Metric{Label: append(shared, pairs(m.Labels, labels)...), Gauge: &dto.Gauge{Value: &value}})
 	}
@@ -160,10 +160,10 @@ func (g *gauges) families() (families []*dto.MetricFamily) {
 	return families
 }
 
-// emitter takes one value of the job at hand.
-type emitter func(m *Metric, value float64, labels ...string)
+// Emitter takes one value of a gauge.
+type Emitter func(m *Metric, value float64, labels ...string)
 
-func ifKnown[T int | int64 | float64](emit emitter, m *Metric, value *T, labels ...string) {
+func ifKnown[T int | int64 | float64](emit Emitter, m *Metric, value *T, labels ...string) {
 	if value != nil {
 		emit(m, float64(*value), labels...)
 	}
@@ -171,7 +171,7 @@ func ifKnown[T int | int64 | float64](emit emitter, m *Metric, value *T, labels 
 
 const maxCustomNames = 10
 
-func (r *Registry) job(l *ledger.Ledger, now event.Time, emit emitter) {
+func (r *Registry) job(l *ledger.Ledger, now event.Time, emit Emitter) {
 	j := report.NewJob(report.Subject{Ledger: l}, report.Options{})
 	emit(JobState, 1, string(j.State))
 	emit(Elapsed, j.TotalSeconds)
@@ -216,7 +216,7 @@ func (r *Registry) job(l *ledger.Ledger, now event.Time, emit emitter) {
 	}
 }
 
-func window(t ledger.Totals, name string, emit emitter) {
+func window(t ledger.Totals, name string, emit Emitter) {
 	if t.Total == 0 {
 		return
 	}

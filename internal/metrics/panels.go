@@ -127,5 +127,5 @@ func boards() []board {
 		plot("Unsaved steps", UnsavedSteps, lines, "{{job_name}}", some),
 		plot("Lost progress", TimeSpent, lines, "{{job_name}}", some, `category="lost_progress"`),
 	}}
-	return append([]board{fleet, job, checkpoints}, readingBoards()...)
+	return append([]board{fleet, job, checkpoints, servingBoard()}, readingBoards()...)
 }

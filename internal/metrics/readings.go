@@ -37,7 +37,7 @@ func workerMetric(name string) *Metric {
 	}
 }
 
-func emitWorkers(s *workers.Summary, emit emitter) {
+func emitWorkers(s *workers.Summary, emit Emitter) {
 	unreachable := 0.0
 	for _, row := range s.Workers {
 		if !row.Reachable {

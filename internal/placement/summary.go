@@ -159,9 +159,6 @@ func Summarize(waits []Wait, histograms []*Histogram, options Options) *Summary 
 
 func milliseconds(d time.Duration) *float64 { return new(float64(d.Microseconds()) / 1e3) }
 
-// rank is the place, from 1, of a percentile among n: the least with that share at or below it.
-func rank(percent, n int64) int64 { return n/100*percent + (n%100*percent+99)/100 }
-
 func (g *Group) addWaits(t *tally) {
 	count := func(o Outcome) *int64 { return new(int64(len(t.lengths[o]))) }
 	g.Count, g.Waiting, g.Held, g.Abandoned = *count(Placed), count(Waiting), count(Held), count(Abandoned)
@@ -180,8 +177,8 @@ func (g *Group) addWaits(t *tally) {
 	if g.setBuckets(BoundsMS, counts); g.Count == 0 {
 		return
 	}
-	quantile := func(percent int64) (*float64, *Range) {
-		ms := milliseconds(stats.Nth(placed, int(rank(percent, g.Count))-1))
+	quantile := func(percent int) (*float64, *Range) {
+		ms := milliseconds(stats.Percentile(placed, percent))
 		return ms, &Range{*ms, ms}
 	}
 	g.P50MS, g.P50Range = quantile(50)
@@ -234,7 +231,7 @@ func (g *Group) addHistograms(all []*Histogram) (sameBounds bool) {
 }
 
 func (g *Group) bucketOf(percent int64) *Range {
-	i := slices.IndexFunc(g.Buckets, func(b Bucket) bool { return b.Count >= rank(percent, g.Count) })
+	i := slices.IndexFunc(g.Buckets, func(b Bucket) bool { return b.Count >= stats.Rank(percent, g.Count) })
 	r := &Range{High: g.Buckets[i].LeMS}
 	if i > 0 {
 		r.Low = *g.Buckets[i-1].LeMS

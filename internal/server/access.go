@@ -6,13 +6,14 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"net"
 	"net/http"
 	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"chiphours/internal/web"
 )
 
 // Access says who may do what. An empty token leaves that side open. Neither
@@ -31,11 +32,6 @@ const (
 	sessionLife = 7 * 24 * time.Hour
 )
 
-func sameSecret(a, b string) bool {
-	digestA, digestB := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
-	return hmac.Equal(digestA[:], digestB[:])
-}
-
 // session is a cookie's value. It holds no token, and any server with the same one accepts it.
 func (a Access) session(expires int64) string {
 	text := strconv.FormatInt(expires, 10)
@@ -51,12 +47,7 @@ func (s *Server) signedIn(r *http.Request) bool {
 	}
 	text, _, _ := strings.Cut(cookie.Value, ".")
 	expires, _ := strconv.ParseInt(text, 10, 64)
-	return expires > s.fleet.Now().Unix() && sameSecret(cookie.Value, s.Access.session(expires))
-}
-
-func isLocalName(hostAndPort string) bool {
-	host := (&url.URL{Host: hostAndPort}).Hostname()
-	return host == "localhost" || net.ParseIP(host) != nil
+	return expires > s.fleet.Now().Unix() && web.SameSecret(cookie.Value, s.Access.session(expires))
 }
 
 // refusal is nil if the request may go on.
@@ -66,16 +57,13 @@ func (s *Server) refusal(r *http.Request) *problem {
 	if reads {
 		needed, other, side = other, needed, "read"
 	}
-	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		given = ""
-	}
+	given := web.BearerToken(r)
 	switch {
 	case r.URL.Path == "/healthz" || r.URL.Path == signInPath:
-	case needed == "" && !s.Access.AnyHost && !isLocalName(r.Host):
+	case needed == "" && !s.Access.AnyHost && !web.IsLocalName(r.Host):
 		return newProblem(http.StatusForbidden, "without a token, the server answers only at localhost or its address; set tokens, or --allow-unauthenticated")
-	case needed == "" || sameSecret(given, needed) || reads && s.signedIn(r):
-	case other != "" && sameSecret(given, other):
+	case needed == "" || web.SameSecret(given, needed) || reads && s.signedIn(r):
+	case other != "" && web.SameSecret(given, other):
 		return newProblem(http.StatusForbidden, "this needs the "+side+" token")
 	default:
 		return newProblem(http.StatusUnauthorized, "send the "+side+" token as Authorization: Bearer TOKEN")
@@ -115,7 +103,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	if wanted, err := url.Parse(r.PostFormValue("next")); err == nil && localPage.MatchString(wanted.Path) {
 		next = (&url.URL{Path: wanted.Path, RawPath: wanted.RawPath, RawQuery: wanted.RawQuery}).String()
 	}
-	if s.Access.ReadToken == "" || !sameSecret(r.PostFormValue("token"), s.Access.ReadToken) {
+	if s.Access.ReadToken == "" || !web.SameSecret(r.PostFormValue("token"), s.Access.ReadToken) {
 		s.Log.Warn("a sign-in failed", "from", r.RemoteAddr)
 		s.signInPage(w, next, true)
 		return

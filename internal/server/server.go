@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"chiphours/internal/fleet"
 	"chiphours/internal/metrics"
 	"chiphours/internal/store"
+	"chiphours/internal/web"
 )
 
 // Options configure a Server.
@@ -25,10 +27,8 @@ type Options struct {
 	Metrics metrics.Options
 	// Retention is how long a job is kept after its last write; zero is for ever.
 	Retention time.Duration
-	// CertFile and KeyFile turn TLS on.
-	CertFile, KeyFile string
-	Version           string
-	Log               *slog.Logger
+	Version   string
+	Log       *slog.Logger
 }
 
 // Server is an http.Handler.
@@ -58,47 +58,30 @@ func New(st *store.Store, f *fleet.Fleet, options Options) *Server {
 
 // A client that is slower than these is cut off, so that none can hold the server.
 const (
-	headerTimeout  = 10 * time.Second
 	requestTimeout = 60 * time.Second
 	answerTimeout  = 5 * time.Minute
-	idleTimeout    = 2 * time.Minute
-	maxHeaderBytes = 64 << 10
 
 	shutdownTimeout = 20 * time.Second
 	upkeepEvery     = time.Minute
 )
 
 // Serve returns once ctx is done and the requests under way have been answered.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	web := &http.Server{
-		Handler: s, ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, WriteTimeout: answerTimeout, IdleTimeout: idleTimeout,
-		MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
-	}
-	failed := make(chan error, 1)
-	go func() {
-		if s.CertFile != "" {
-			failed <- web.ServeTLS(listener, s.CertFile, s.KeyFile)
-		} else {
-			failed <- web.Serve(listener)
-		}
-	}()
-	for ticks := time.Tick(upkeepEvery); ; {
-		s.Upkeep(ctx)
-		select {
-		case <-ticks:
-		case err := <-failed:
-			return err
-		case <-ctx.Done():
-			s.Log.Info("shutting down")
-			deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
-			defer cancel()
-			if web.Shutdown(deadline) != nil {
-				s.Log.Warn("cut off the clients that were still connected")
-				return web.Close()
+func (s *Server) Serve(ctx context.Context, listener net.Listener, options web.Options) error {
+	ctx, stop := context.WithCancel(ctx)
+	var upkeep sync.WaitGroup
+	defer upkeep.Wait()
+	defer stop()
+	upkeep.Go(func() {
+		for ticks := time.Tick(upkeepEvery); ctx.Err() == nil; {
+			s.Upkeep(ctx)
+			select {
+			case <-ticks:
+			case <-ctx.Done():
 			}
-			return nil
 		}
-	}
+	})
+	options.Grace = shutdownTimeout
+	return web.Serve(ctx, &http.Server{Handler: s, ReadTimeout: requestTimeout, WriteTimeout: answerTimeout}, listener, options)
 }
 
 // Upkeep applies the retention and frees memory.

@@ -109,3 +109,11 @@ func moveToFront[T ~int64](values []T, limit T) int {
 	}
 	return count
 }
+
+// Rank is the place, from 1, of a percentile among n values: the least with that share at or below it.
+func Rank(percent, n int64) int64 { return n/100*percent + (n%100*percent+99)/100 }
+
+// Percentile returns one of the values, of which there must be some. It reorders them.
+func Percentile[T ~int64](values []T, percent int) T {
+	return Nth(values, int(Rank(int64(percent), int64(len(values))))-1)
+}

@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"chiphours/internal/format"
+	"chiphours/internal/input"
+	"chiphours/internal/render"
+	"chiphours/internal/router/config"
+	"chiphours/internal/router/replay"
+	"chiphours/internal/router/schedule"
+	"chiphours/internal/router/slo"
+)
+
+type replayFlags struct {
+	replay.Options
+	policies         []string
+	config, arrivals string
+	to               sheetFlags
+}
+
+func replayCommand() *cobra.Command {
+	f := &replayFlags{Options: replay.Options{SLO: slo.Default}, arrivals: "recorded"}
+	command := &cobra.Command{
+		Use:   "replay TRACE",
+		Short: "Compare routing policies on a trace, and size a fleet, by simulation",
+		Long: `Compare routing policies on a trace, and size a fleet, by simulation.
+
+It runs the router's own scheduling code against a model of a replica. A TRACE
+is an access log of chiphours route, or one of Azure's or Mooncake's.`,
+		Example: `  chiphours replay access.jsonl --replicas 8
+  chiphours replay azure.csv --load 0.85 --arrivals poisson --slow-replicas 1
+  chiphours replay access.jsonl --rate 40 --slo ttft=1s,tpot=100ms --target 95`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := f.check(); err != nil {
+				return err
+			}
+			policies, err := f.choosePolicies(command)
+			if err != nil {
+				return err
+			}
+			return failed(f.run(command, args[0], policies))
+		},
+	}
+	flags := command.Flags()
+	flags.IntVar(&f.Replicas, "replicas", 8, "`number` of replicas")
+	flags.StringSliceVar(&f.policies, "policy", []string{schedule.Predicted, "least-in-flight", "kthena", "round-robin"}, "`names` of the policies to compare")
+	flags.StringVar(&f.config, "config", "", "a router's `file`, whose policy is compared too")
+	flags.Var(&f.SLO, "slo", "what a good request is within")
+	flags.BoolVar(&f.Shed, "shed", false, "refuse the requests that are expected to miss the SLO")
+	flags.Float64Var(&f.Rate, "rate", 0, "`requests` a second (default: the trace's own)")
+	flags.Float64Var(&f.Load, "load", 0, "set the rate to this `share` of the replicas' capacity, such as 0.85")
+	addChoice(command, &f.arrivals, "arrivals", []string{"recorded", "poisson"}, "`pattern` of arrivals")
+	flags.IntVar(&f.Seeds, "seeds", 5, "`number` of runs to average")
+	flags.Float64Var(&f.Speed, "speed", 1, "a replica's speed, as a `factor` of the model's")
+	flags.IntVar(&f.Slow, "slow-replicas", 0, "`number` of them that are three times as slow")
+	flags.IntVar(&f.Cold, "cold-replicas", 0, "`number` of them that join halfway")
+	flags.BoolVar(&f.Unstreamed, "no-stream", false, "clients do not stream, so the router sees no first token")
+	flags.Float64Var(&f.Target, "target", 0, "find the fewest replicas that attain this `percent`")
+	f.to.register(command)
+	return command
+}
+
+func (f *replayFlags) check() error {
+	switch f.Poisson = f.arrivals == "poisson"; {
+	case f.Replicas < 1 || f.Replicas > replay.MaxReplicas:
+		return fmt.Errorf("--replicas must be from 1 to %d", replay.MaxReplicas)
+	case f.Slow < 0 || f.Cold < 0 || f.Cold >= f.Replicas || f.Slow > f.Replicas-f.Cold:
+		return errors.New("--slow-replicas and --cold-replicas are some of --replicas, and one must be there from the start")
+	case f.Rate != 0 && f.Load != 0:
+		return errors.New("give --rate or --load, not both")
+	case !(f.Rate >= 0 && f.Rate <= 1e7 && f.Load >= 0 && f.Load <= 10):
+		return errors.New("--rate must be positive, and --load a share such as 0.85")
+	case !(f.Speed >= 0.01 && f.Speed <= 100):
+		return errors.New("--speed must be from 0.01 to 100")
+	case f.Seeds < 1 || f.Seeds > 100:
+		return errors.New("--seeds must be from 1 to 100")
+	case f.Target != 0 && !(f.Target > 1 && f.Target <= 100):
+		return errors.New("--target is in percent, such as 95")
+	}
+	return nil
+}
+
+func (f *replayFlags) choosePolicies(command *cobra.Command) (policies []*schedule.Policy, err error) {
+	settings := schedule.DefaultSettings()
+	if f.config != "" {
+		data, readErr := config.ReadFile(f.config)
+		c, err := config.Parse(data)
+		if err = cmp.Or(readErr, err); err != nil {
+			return nil, failed(fmt.Errorf("%s: %w", f.config, err))
+		}
+		if settings, f.Shed = c.Settings, f.Shed || c.Shed; c.Policy != nil {
+			policies = append(policies, c.Policy)
+		}
+		if !command.Flags().Changed("slo") {
+			f.SLO = cmp.Or(c.SLO, f.SLO)
+		}
+	}
+	for _, name := range f.policies {
+		policy, err := schedule.Named(name, settings)
+		if err != nil {
+			return nil, fmt.Errorf("--policy: %w", err)
+		} else if len(policies) == 0 || policies[0].Name != name {
+			policies = append(policies, policy)
+		}
+	}
+	return policies, nil
+}
+
+func (f *replayFlags) run(command *cobra.Command, path string, policies []*schedule.Policy) error {
+	var trace []replay.Request
+	var warnings []string
+	err := input.Each([]string{path}, command.InOrStdin(), func(text format.Text) (err error) {
+		if trace != nil {
+			return errors.New("give one trace; cat joins several logs")
+		}
+		trace, warnings, err = replay.Read(text)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	r, err := replay.Run(trace, policies, f.Options)
+	if err != nil {
+		return err
+	}
+	r.Warnings = append(r.Warnings, warnings...)
+	return f.to.write(command, render.Replay(r))
+}

@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"chiphours/internal/router"
+	"chiphours/internal/router/config"
+	"chiphours/internal/router/schedule"
+	"chiphours/internal/web"
+)
+
+type routeFlags struct {
+	listen                   listenFlags
+	router                   router.Options
+	backends                 []string
+	policy, file, accessPath string
+	// given is what the flags say, which overrides the file. loaded is the file as it was last read.
+	given  config.Config
+	loaded []byte
+}
+
+func routeCommand() *cobra.Command {
+	f := &routeFlags{router: router.Options{MaxBodyBytes: 32 << 20, Timeout: 10 * time.Minute, CheckEvery: time.Second, EjectFor: 5 * time.Second}}
+	f.listen.Grace = 5 * time.Minute
+	command := &cobra.Command{
+		Use:   "route --backend URL...",
+		Short: "Route LLM requests to the replica that will answer first",
+		Long: `Route LLM requests to the replica that will answer first. It is an
+OpenAI-compatible proxy for vLLM, SGLang and llama.cpp, with a status page at /.
+
+Every flag can be given in the environment instead: --api-key as
+CHIPHOURS_API_KEY, and so on. That is the better place for keys.`,
+		Example: `  chiphours route --backend http://127.0.0.1:8001 --backend http://127.0.0.1:8002
+  chiphours route --backend dns+http://vllm.default.svc:8000 --slo ttft=1s,tpot=100ms --shed
+  chiphours route --config router.yaml --access-log access.jsonl`,
+		RunE: func(command *cobra.Command, more []string) error {
+			if err := f.parse(command, more); err != nil {
+				return err
+			}
+			return failed(f.run(command))
+		},
+	}
+	flags := command.Flags()
+	f.listen.register(command, "127.0.0.1:9481")
+	flags.StringSliceVar(&f.backends, "backend", nil, "`URL` of a replica, or dns+http://NAME:PORT for every address of a name (repeatable)")
+	addChoice(command, &f.policy, "policy", schedule.PolicyNames(), "`name` of the policy, by default the first")
+	flags.StringVar(&f.file, "config", "", "YAML `file` of backends and policy, which is reloaded when it changes")
+	flags.Var(&f.given.SLO, "slo", "what a good request is within (default ttft=1s,tpot=100ms)")
+	flags.BoolVar(&f.given.Shed, "shed", false, "answer 429 to a request that is expected to miss --slo")
+	flags.StringVar(&f.accessPath, "access-log", "", "`file` to append a line to for each request, or - for standard output")
+	flags.StringSliceVar(&f.router.Keys, "api-key", nil, "`key` that clients must send (repeatable)")
+	flags.StringVar(&f.router.StatusKey, "status-key", "", "`key` for the status page and the metrics (default: any API key)")
+	flags.StringVar(&f.router.BackendKey, "backend-key", "", "`key` to send to the replicas")
+	flags.Var(sizeFlag{&f.router.MaxBodyBytes}, "max-body", "largest request")
+	flags.IntVar(&f.router.Retries, "retries", 2, "`number` of other replicas to try")
+	flags.Var(durationFlag{&f.router.Timeout}, "timeout", "how long a replica or a client may be silent")
+	flags.Var(durationFlag{&f.router.CheckEvery}, "check-every", "time between health checks, and between scrapes")
+	flags.Var(durationFlag{&f.router.EjectFor}, "eject-for", "how long a replica is first left out, after three failures in a row")
+	flags.Var(durationFlag{&f.listen.Grace}, "grace", "how long requests have to finish at shutdown")
+	return command
+}
+
+// parse takes further URLs after one --backend.
+func (f *routeFlags) parse(command *cobra.Command, more []string) error {
+	exposed, err := f.listen.parse(command)
+	switch o := &f.router; {
+	case err != nil:
+		return err
+	case len(f.backends) == 0 && (f.file == "" || len(more) > 0):
+		return errors.New("give --backend URL, or --config FILE")
+	case slices.Contains(o.Keys, "") || len(o.Keys) == 0 && command.Flags().Changed("api-key"):
+		return errors.New("--api-key cannot be empty")
+	case exposed && len(o.Keys) == 0:
+		return fmt.Errorf("%s is not a loopback address: set --api-key, or --allow-unauthenticated", f.listen.address)
+	case o.Retries < 0 || o.Timeout <= 0 || o.CheckEvery < 10*time.Millisecond || o.EjectFor > day:
+		return errors.New("--retries cannot be negative, --timeout zero, --check-every under 10ms, or --eject-for over a day")
+	case f.given.Shed && f.given.SLO.String() == "" && f.file == "":
+		return errShedNeedsSLO
+	}
+	for _, url := range slices.Concat(f.backends, more) {
+		backend := config.Backend{URL: url}
+		if err := backend.Check(); err != nil {
+			return fmt.Errorf("--backend: %w", err)
+		}
+		f.given.Backends = append(f.given.Backends, backend)
+	}
+	f.router.Configure, f.router.Log, f.router.AnyHost = f.configure, f.listen.Log, f.listen.unauthenticated
+	return nil
+}
+
+var errShedNeedsSLO = errors.New("shedding needs an SLO with ttft or tpot, such as --slo ttft=1s,tpot=100ms")
+
+func (f *routeFlags) configure() (c config.Config, changed bool, err error) {
+	data := []byte{}
+	if f.file != "" {
+		if data, err = config.ReadFile(f.file); err != nil {
+			data = []byte(err.Error())
+		}
+	}
+	if f.loaded != nil && bytes.Equal(data, f.loaded) {
+		return c, false, nil
+	}
+	if f.loaded = data; err == nil {
+		c, err = config.Parse(data)
+	}
+	if err != nil {
+		return c, true, fmt.Errorf("%s: %w", f.file, err)
+	}
+	c.Backends, c.SLO, c.Shed = slices.Concat(f.given.Backends, c.Backends), cmp.Or(f.given.SLO, c.SLO), c.Shed || f.given.Shed
+	switch {
+	case len(c.Backends) == 0: // as when the file is half written
+		err = fmt.Errorf("%s has no backends, and there is no --backend", f.file)
+	case c.Shed && c.SLO.TTFT+c.SLO.TPOT == 0:
+		err = errShedNeedsSLO
+	case f.policy != "" || c.Policy == nil:
+		c.Policy, err = schedule.Named(cmp.Or(f.policy, schedule.Predicted), c.Settings)
+	}
+	return c, true, err
+}
+
+func (f *routeFlags) run(command *cobra.Command) error {
+	ctx, stop := untilStopped(command.Context())
+	defer stop()
+	if f.accessPath == "-" {
+		f.router.AccessLog = command.OutOrStdout()
+	} else if f.accessPath != "" {
+		file, err := os.OpenFile(f.accessPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		f.router.AccessLog = file
+	}
+	r, err := router.New(f.router)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	listener, err := f.listen.listen()
+	if err != nil {
+		return err
+	}
+	defer runtime.KeepAlive(ballast(routerHeap))
+	return web.Serve(ctx, &http.Server{Handler: r}, listener, f.listen.Options)
+}
+
+const routerHeap = 32 << 20
+
+// ballast keeps a small heap from being collected all the time. It is never touched, and so takes no memory itself.
+func ballast(size int) []byte { return make([]byte, size) }

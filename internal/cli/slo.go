@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"chiphours/internal/format"
+	"chiphours/internal/input"
+	"chiphours/internal/render"
+	"chiphours/internal/router/slo"
+)
+
+func sloCommand() *cobra.Command {
+	tally := slo.Tally{SLO: slo.Default}
+	var to sheetFlags
+	command := &cobra.Command{
+		Use:   "slo ACCESS_LOG...",
+		Short: "Say how many of a router's requests were good",
+		Long: `Say how many of a router's requests were good, and how fast, by model and
+replica. Shed and failed requests count as misses.`,
+		Example: `  chiphours slo access.jsonl
+  chiphours slo 'access.jsonl*' --slo ttft=500ms,tpot=40ms --format csv`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, paths []string) error {
+			var warnings []string
+			err := input.Each(paths, command.InOrStdin(), func(text format.Text) error {
+				more, err := slo.Read(text, tally.Add)
+				warnings = append(warnings, more...)
+				return err
+			})
+			if err != nil {
+				return failed(err)
+			}
+			r := tally.Report()
+			if r.Warnings = slices.Concat(r.Warnings, warnings); r.Total.Requests+r.Total.Rejected == 0 {
+				return failed(errors.New(strings.Join(append([]string{"no requests were found; chiphours route --access-log FILE writes them"}, warnings...), "\n  ")))
+			}
+			return failed(to.write(command, render.SLO(r)))
+		},
+	}
+	command.Flags().Var(&tally.SLO, "slo", "what a good request is within")
+	to.register(command)
+	return command
+}

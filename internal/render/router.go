@@ -1,0 +1,69 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"chiphours/internal/human"
+	"chiphours/internal/router/status"
+)
+
+const shownDecisions = 15
+
+// RouterStatus lays out a router's replicas, and why it chose as it did.
+func RouterStatus(s *status.Status) *Sheet {
+	replicas := panel{Title: "Replicas", Grid: newGrid("Replica", "State", "Models", ">In flight", ">TTFT", ">TPOT", ">Waiting", ">KV cache")}
+	ready := 0
+	for _, r := range s.Replicas {
+		replicas.Grid.Rows = append(replicas.Grid.Rows, []string{
+			r.Replica, r.State, shorten(cmp.Or(strings.Join(r.Models, ", "), "any")), human.Count(r.InFlight),
+			measure(r, "ttft_seconds"), measure(r, "tpot_seconds"), measure(r, "engine_waiting"), measure(r, "engine_kv_usage_ratio"),
+		})
+		if r.State == "ready" {
+			ready++
+		} else if r.Reason != nil {
+			replicas.Notes = append(replicas.Notes, r.Replica+": "+*r.Reason)
+		}
+	}
+	replicas.Notes = append(replicas.Notes, "TTFT and TPOT are recent means, as the router saw them. Waiting and KV cache are from the engine's metrics. /status has every figure, with its age.")
+	policy := fmt.Sprintf("Policy %s, SLO %s.", s.Policy, s.SLO)
+	if s.Shed {
+		policy += " Requests that would miss it are shed."
+	}
+	return &Sheet{Title: fmt.Sprintf("Router: %d of %s ready", ready, human.Plural(len(s.Replicas), "replica")), Lead: []string{policy}, Panels: []panel{replicas, decisions(s.Decisions)}, Warnings: s.Warnings}
+}
+
+func measure(r status.Replica, name string) string {
+	if m := r.Measures[name]; m.State != "fresh" {
+		return m.State
+	}
+	return statistic(name, *r.Measures[name].Value)
+}
+
+func decisions(list []status.Decision) panel {
+	p := panel{Title: "Recent decisions", Grid: newGrid("Time (UTC)", "Model", ">Tokens", ">Expected TTFT", "Chosen", "Scores", "Runner-up", "Scores")}
+	for _, d := range list[:min(len(list), shownDecisions)] {
+		row := []string{d.Time.Format(time.TimeOnly), shorten(d.Model), human.Count(d.PromptTokens), known(d.ExpectedTTFTSeconds, human.Seconds), "", "", "", ""}
+		for i, candidate := range d.Best[:min(len(d.Best), 2)] {
+			var scores []string
+			for _, name := range slices.Sorted(maps.Keys(candidate.Scores)) {
+				scores = append(scores, fmt.Sprintf("%s %.0f", name, candidate.Scores[name]))
+			}
+			row[4+2*i], row[5+2*i] = candidate.Replica, strings.Join(scores, ", ")
+		}
+		if d.Shed != nil {
+			row[4] = "shed"
+		} else if d.Probe {
+			row[4] += " (probe)"
+		}
+		p.Grid.Rows = append(p.Grid.Rows, row)
+	}
+	if len(list) == 0 {
+		p.Notes = []string{"No request has come yet. Point an OpenAI client at this address, with /v1."}
+	}
+	return p
+}

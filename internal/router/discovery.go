@@ -1,0 +1,114 @@
+package router
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/url"
+	"strings"
+	"time"
+
+	"chiphours/internal/router/config"
+)
+
+// resolveEvery counts in checks.
+const resolveEvery = 5
+
+// discovery keeps the pool equal to the settings and to DNS. One goroutine owns it.
+type discovery struct {
+	router   *Router
+	config   config.Config
+	watchers map[string]context.CancelFunc
+	// addresses holds the last answer for each name.
+	addresses map[string][]string
+	dnsError  string
+}
+
+func (d *discovery) follow(ctx context.Context) {
+	r, ticks := d.router, time.Tick(d.router.CheckEvery)
+	for round := 1; ; round++ {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+		c, changed, err := r.Configure()
+		trouble := ""
+		if changed && err != nil {
+			r.Log.Error("the settings stay as they were", "error", err)
+			trouble = err.Error()
+		} else if changed {
+			r.Log.Info("reloaded the settings")
+			d.config = c
+			r.pool.configure(c)
+		}
+		if changed {
+			r.pool.change(func() { r.pool.configError = trouble })
+		}
+		if changed || round%resolveEvery == 0 {
+			d.reconcile(ctx)
+		}
+	}
+}
+
+// resolve keeps the last answer when DNS fails, but not when it says that there is no address.
+func (d *discovery) resolve(ctx context.Context, backend config.Backend) (urls []string) {
+	target, isName := strings.CutPrefix(backend.URL, config.DNSPrefix)
+	if !isName {
+		return []string{backend.URL}
+	}
+	u, _ := url.Parse(target) // it has been checked
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	addresses, err := d.router.Resolve(ctx, u.Hostname())
+	if failure, isDNS := errors.AsType[*net.DNSError](err); err == nil || isDNS && failure.IsNotFound {
+		d.addresses[u.Hostname()] = addresses
+	}
+	if err != nil && err.Error() != d.dnsError {
+		d.dnsError = err.Error()
+		d.router.Log.Warn("cannot resolve a backend", "error", err)
+	}
+	for _, address := range d.addresses[u.Hostname()] {
+		one := *u
+		one.Host = net.JoinHostPort(address, cmp.Or(u.Port(), "80"))
+		urls = append(urls, one.String())
+	}
+	return urls
+}
+
+// reconcile returns a channel for each new replica, which is closed once it has been checked.
+func (d *discovery) reconcile(ctx context.Context) (checked []chan struct{}) {
+	wanted := map[string]config.Backend{}
+	for _, backend := range d.config.Backends {
+		for _, name := range d.resolve(ctx, backend) {
+			wanted[name] = backend // the last that names it holds
+		}
+	}
+	p := d.router.pool
+	p.change(func() {
+		for name, r := range p.replicas {
+			if _, kept := wanted[name]; !kept && !r.removed {
+				d.watchers[name]()
+				delete(d.watchers, name)
+				r.removed = true
+				p.dropIfDrained(r)
+			}
+		}
+		for name, backend := range wanted {
+			if p.replicas[name] == nil {
+				base, _ := url.Parse(name) // it has been checked
+				p.replicas[name] = &replica{base: base, trouble: notChecked}
+				p.replicas[name].Name = name
+			}
+			r := p.replicas[name]
+			if r.backend, r.removed = backend, false; d.watchers[name] == nil {
+				watching, stop := context.WithCancel(ctx)
+				w := &watcher{router: d.router, replica: r, checked: make(chan struct{})}
+				d.watchers[name], checked = stop, append(checked, w.checked)
+				d.router.workers.Go(func() { w.run(watching) })
+			}
+		}
+	})
+	return checked
+}

@@ -1,0 +1,61 @@
+package router
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+
+	"chiphours/internal/router/wire"
+)
+
+// models returns each model that a replica which is up serves, as the first of them lists it.
+func (p *pool) models() map[string]any {
+	p.Lock()
+	defer p.Unlock()
+	p.groupOf("")
+	models := map[string]any{}
+	for _, r := range slices.Backward(p.sorted()) {
+		for _, id := range r.Models {
+			if listed := r.listed[id]; r.isUp() && listed != nil {
+				models[id] = listed
+			} else if r.isUp() && models[id] == nil {
+				models[id] = map[string]any{"id": id, "object": "model", "created": p.began.Unix(), "owned_by": "chiphours"}
+			}
+		}
+	}
+	return models
+}
+
+func writeJSON(w http.ResponseWriter, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(value) // the client has gone
+}
+
+func (r *Router) listModels(w http.ResponseWriter, _ *http.Request) {
+	models, list := r.pool.models(), []any{}
+	for _, id := range slices.Sorted(maps.Keys(models)) {
+		list = append(list, models[id])
+	}
+	writeJSON(w, map[string]any{"object": "list", "data": list})
+}
+
+func (r *Router) getModel(w http.ResponseWriter, request *http.Request) {
+	if model := r.pool.models()[request.PathValue("model")]; model != nil {
+		writeJSON(w, model)
+		return
+	}
+	(&wire.Error{Status: http.StatusNotFound, Code: "model_not_found", Message: "no replica serves that model"}).Write(w)
+}
+
+func (r *Router) ready(w http.ResponseWriter, _ *http.Request) {
+	r.pool.Lock()
+	ready := slices.ContainsFunc(r.pool.sorted(), (*replica).isUp)
+	r.pool.Unlock()
+	if !ready {
+		(&wire.Error{Status: http.StatusServiceUnavailable, Code: "no_replica", Message: "no replica is up"}).Write(w)
+		return
+	}
+	_, _ = io.WriteString(w, "ok\n") // the client has gone
+}

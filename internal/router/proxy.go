@@ -1,0 +1,286 @@
+package router
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"chiphours/internal/format"
+	"chiphours/internal/router/schedule"
+	"chiphours/internal/router/slo"
+	"chiphours/internal/router/wire"
+)
+
+// ReplicaHeader names the replica that answered.
+const ReplicaHeader = "X-Chiphours-Replica"
+
+const (
+	// maxBuffered bounds the memory of all the bodies that are held at once, unless one may be larger.
+	maxBuffered = 1 << 30
+	bodyTimeout = time.Minute
+	// statusClientLeft is nginx's, for the log.
+	statusClientLeft = 499
+)
+
+// exchange is one client's request, through all its attempts.
+type exchange struct {
+	*Router
+	writer  http.ResponseWriter
+	control *http.ResponseController
+	inbound *http.Request
+	route   route
+
+	body    []byte
+	charged int64
+	request schedule.Request
+	// owner has the response that the request refers to.
+	owner *replica
+	entry slo.Entry
+	// refusal is the last error that a replica gave, for the client if no other does better.
+	refusal *heldAnswer
+}
+
+func (r *Router) proxy(w http.ResponseWriter, inbound *http.Request, to route) {
+	r.handling.Add(1)
+	defer r.handling.Done()
+	x := &exchange{Router: r, writer: w, control: http.NewResponseController(w), inbound: inbound, route: to}
+	_, path, _ := strings.Cut(to.pattern, " ")
+	x.entry = slo.Entry{Version: slo.Version, Time: time.Now(), Route: path, Outcome: slo.Failed}
+	defer x.record()
+	defer x.dropBody()
+	refusal := x.receive()
+	if refusal == nil {
+		refusal = x.dispatch()
+	}
+	switch {
+	case refusal == nil:
+	case inbound.Context().Err() != nil:
+		x.entry.Status, x.entry.Outcome = statusClientLeft, slo.Cancelled
+	default:
+		x.entry.Status, x.entry.Outcome = refusal.Status, outcomeOf(refusal.Status)
+		refusal.Write(w)
+	}
+}
+
+func outcomeOf(status int) slo.Outcome {
+	switch {
+	case status == http.StatusTooManyRequests:
+		return slo.Shed
+	case status >= http.StatusInternalServerError:
+		return slo.Failed
+	case status >= http.StatusBadRequest:
+		return slo.Rejected
+	default:
+		return slo.OK
+	}
+}
+
+func badRequest(message string) *wire.Error {
+	return &wire.Error{Status: http.StatusBadRequest, Code: "invalid_request", Message: message}
+}
+
+func (x *exchange) receive() *wire.Error {
+	if refusal := x.readBody(); refusal != nil {
+		return refusal
+	}
+	if id := x.inbound.PathValue("id"); id != "" {
+		if x.owner, x.request.Unmeasured = x.responses.owner(id), true; x.owner == nil {
+			return &wire.Error{Status: http.StatusNotFound, Code: "not_found", Message: "this router has not seen a response with that id"}
+		}
+		return nil
+	}
+	parsed, err := wire.ParseRequest(x.body)
+	if err != nil {
+		return badRequest(err.Error())
+	}
+	x.pool.Lock()
+	layout := x.pool.policy.Layout
+	x.pool.Unlock()
+	x.request = schedule.Request{Model: parsed.Model, Streams: parsed.Stream, Unmeasured: !x.route.infers}
+	if x.route.infers {
+		x.request.Tokens, x.request.Blocks = parsed.Tokens, layout.Cut(parsed.Model, parsed.Prompt)
+	}
+	x.entry.Model, x.entry.Stream, x.entry.PromptTokens, x.entry.TokensEstimated = format.Clip(parsed.Model, format.MaxNameBytes), parsed.Stream, &x.request.Tokens, true
+	if parsed.Previous != "" {
+		x.owner = x.responses.owner(parsed.Previous)
+	}
+	return nil
+}
+
+func (x *exchange) readBody() *wire.Error {
+	tooLarge := func() *wire.Error {
+		return &wire.Error{Status: http.StatusRequestEntityTooLarge, Code: "request_too_large", Message: fmt.Sprintf("the body is over the limit of %d bytes, which --max-body sets", x.MaxBodyBytes)}
+	}
+	if x.inbound.ContentLength > x.MaxBodyBytes {
+		return tooLarge()
+	} else if encoding := x.inbound.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		return &wire.Error{Status: http.StatusUnsupportedMediaType, Code: "unsupported_encoding", Message: "the body cannot be compressed"}
+	}
+	_ = x.control.SetReadDeadline(time.Now().Add(bodyTimeout)) // every connection has deadlines
+	// A length that is only claimed gets little room in advance.
+	for room := int(min(max(x.inbound.ContentLength, 0), 256<<10)) + 1; ; room = len(x.body) {
+		if len(x.body) == cap(x.body) {
+			x.body = slices.Grow(x.body, room)
+		}
+		n, err := x.inbound.Body.Read(x.body[len(x.body):cap(x.body)])
+		x.body, x.charged = x.body[:len(x.body)+n], x.charged+int64(n)
+		switch buffered := x.buffered.Add(int64(n)); {
+		case x.charged > x.MaxBodyBytes:
+			return tooLarge()
+		case buffered > max(maxBuffered, x.MaxBodyBytes):
+			return &wire.Error{Status: http.StatusServiceUnavailable, Code: "router_busy", Message: "too many large requests are waiting; try again", RetryAfter: 1}
+		case errors.Is(err, io.EOF):
+			_ = x.control.SetReadDeadline(time.Time{})
+			return nil
+		case err != nil:
+			return badRequest("the body was cut short, or took over a minute to arrive")
+		}
+	}
+}
+
+func (x *exchange) dropBody() {
+	x.buffered.Add(-x.charged)
+	x.body, x.charged = nil, 0
+}
+
+// dispatch chooses afresh for each attempt. It returns nil once a replica's answer has been sent.
+func (x *exchange) dispatch() *wire.Error {
+	var tried []*replica
+	var err error
+	for len(tried) <= x.Retries && x.inbound.Context().Err() == nil {
+		var b booking
+		if b, err = x.pool.book(&x.request, tried, x.owner); err != nil {
+			break
+		}
+		if x.entry.Attempts, x.entry.Replica = len(tried)+1, b.replica.Name; len(tried) == 0 {
+			x.entry.PlacementMS = slo.Milliseconds(time.Since(x.entry.Time))
+		} else {
+			x.metrics.Retries.Inc()
+		}
+		if err = x.attempt(b); err == nil {
+			return nil
+		}
+		tried = append(tried, b.replica)
+	}
+	if x.refusal != nil && x.inbound.Context().Err() == nil {
+		x.sendHeld()
+		return nil
+	}
+	return x.errorFor(err, len(tried))
+}
+
+func (x *exchange) errorFor(err error, attempts int) *wire.Error {
+	if shed, isShed := errors.AsType[*schedule.ShedError](err); isShed {
+		wait := int(min(math.Ceil((shed.Expected - shed.Limit).Seconds()), 60))
+		return &wire.Error{Status: http.StatusTooManyRequests, Code: "slo_unattainable", Message: shed.Error(), RetryAfter: wait}
+	} else if known, isUnknown := errors.AsType[unknownModelError](err); isUnknown && x.request.Model != "" {
+		message := fmt.Sprintf("no replica serves the model %q; there are %q", x.entry.Model, []string(known[:min(len(known), 20)]))
+		return &wire.Error{Status: http.StatusNotFound, Code: "model_not_found", Message: message}
+	} else if errors.Is(err, errSilent) {
+		return &wire.Error{Status: http.StatusGatewayTimeout, Code: "timeout", Message: "the replica sent nothing for " + x.Timeout.String()}
+	}
+	message := schedule.ErrNoReplica.Error()
+	if attempts > 0 {
+		message = fmt.Sprintf("no replica answered; %d were tried", attempts)
+	}
+	return &wire.Error{Status: http.StatusServiceUnavailable, Code: "no_replica", Message: message, RetryAfter: 1}
+}
+
+var (
+	errSilent  = errors.New("the replica was silent")
+	errRefused = errors.New("the replica answered with an error")
+)
+
+// attempt returns an error only if nothing has been sent to the client. It releases the booking, on every path.
+func (x *exchange) attempt(b booking) (err error) {
+	ctx, cancel := context.WithCancelCause(x.inbound.Context())
+	defer cancel(nil)
+	a := &relay{exchange: x, booking: b, silence: time.AfterFunc(x.Timeout, func() { cancel(errSilent) })}
+	defer func() {
+		a.silence.Stop()
+		if x.inbound.Context().Err() != nil && !a.outcome.Complete {
+			a.outcome.Abandoned, a.verdict = true, inconclusive
+		} else if err != nil && context.Cause(ctx) != nil {
+			err = errSilent
+		}
+		x.pool.release(b, a.outcome, a.verdict)
+	}()
+	a.verdict = faulty
+	response, err := x.transport.RoundTrip(x.outbound(ctx, b))
+	if failure, isNet := errors.AsType[*net.OpError](err); isNet && failure.Op == "dial" && ctx.Err() == nil {
+		x.pool.Lock()
+		x.pool.setTrouble(b.replica, failure.Error())
+		x.pool.Unlock()
+	}
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError {
+		return a.hold(response)
+	}
+	return a.stream(response)
+}
+
+// hopByHop are the headers that concern one connection.
+var hopByHop = []string{"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade"}
+
+func copyHeaders(to, from http.Header) {
+	for name, values := range from {
+		if !slices.Contains(hopByHop, name) {
+			to[name] = values
+		}
+	}
+	for _, list := range from["Connection"] {
+		for name := range strings.SplitSeq(list, ",") {
+			to.Del(strings.TrimSpace(name))
+		}
+	}
+}
+
+func (x *exchange) outbound(ctx context.Context, b booking) *http.Request {
+	target := *b.replica.base
+	target.Path, target.RawQuery = target.Path+x.inbound.URL.Path, x.inbound.URL.RawQuery
+	header, body := make(http.Header, len(x.inbound.Header)+1), x.body
+	copyHeaders(header, x.inbound.Header)
+	delete(header, "Accept-Encoding") // a compressed answer could not be watched
+	delete(header, "Expect")
+	key := x.keyFor(b.keyVariable)
+	if key != "" || len(x.Keys) > 0 {
+		delete(header, "Authorization")
+		delete(header, "X-Api-Key")
+	}
+	if key != "" {
+		if header["Authorization"] = []string{"Bearer " + key}; x.route.api == wire.Messages {
+			header["X-Api-Key"] = []string{key}
+		}
+	}
+	out := http.Request{Method: x.inbound.Method, URL: &target, Header: header, ContentLength: int64(len(body))}
+	if len(body) > 0 {
+		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		out.Body, _ = out.GetBody()
+	}
+	return out.WithContext(ctx)
+}
+
+func (x *exchange) record() {
+	e := &x.entry
+	e.DurationMS = *slo.Milliseconds(time.Since(e.Time))
+	if !x.route.infers {
+		return
+	}
+	x.pool.Lock()
+	_, named := x.pool.groupOf(e.Model)
+	bounds := x.pool.slo
+	x.pool.Unlock()
+	x.metrics.Record(e, named, bounds.Met(e))
+	x.log.add(e)
+}

@@ -1,0 +1,182 @@
+package router
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"chiphours/internal/router/schedule"
+	"chiphours/internal/router/slo"
+	"chiphours/internal/router/wire"
+)
+
+// relay passes one replica's answer on.
+type relay struct {
+	*exchange
+	booking booking
+	silence *time.Timer
+	outcome schedule.Outcome
+	verdict verdict
+
+	watcher wire.Watcher
+	// The first and last output came at these times. The scheduler knows of told chunks, up to toldAt.
+	firstAt, lastAt, toldAt time.Time
+	told                    int
+}
+
+// heldAnswer is a replica's error.
+type heldAnswer struct {
+	replica string
+	status  int
+	header  http.Header
+	body    []byte
+}
+
+const maxHeldBytes = 1 << 20
+
+func (a *relay) hold(response *http.Response) error {
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxHeldBytes))
+	if err != nil {
+		return err
+	}
+	if a.refusal = (&heldAnswer{a.booking.replica.Name, response.StatusCode, response.Header, body}); response.StatusCode == http.StatusNotImplemented {
+		a.verdict = inconclusive
+	}
+	return errRefused
+}
+
+func (x *exchange) begin(replica string, status int, header http.Header) {
+	x.dropBody()
+	copyHeaders(x.writer.Header(), header)
+	x.writer.Header()[ReplicaHeader] = []string{replica}
+	if header["Content-Type"] == nil {
+		x.writer.Header()["Content-Type"] = nil // none is to be guessed
+	}
+	x.writer.WriteHeader(status)
+	x.entry.Replica, x.entry.Status, x.entry.Outcome = replica, status, outcomeOf(status)
+}
+
+func (x *exchange) sendHeld() {
+	x.begin(x.refusal.replica, x.refusal.status, x.refusal.header)
+	_, _ = x.writer.Write(x.refusal.body) // the client has gone
+}
+
+// A stream holds its buffer for as long as it lasts, so the buffer is small.
+var buffers = sync.Pool{New: func() any { return new([16 << 10]byte) }}
+
+// stream sends the headers only with the first of the body. An engine sends them before
+// its prefill, and until a byte has reached the client, another replica can take over.
+func (a *relay) stream(response *http.Response) error {
+	buffer := buffers.Get().(*[16 << 10]byte)
+	defer buffers.Put(buffer)
+	a.watcher = wire.Watcher{API: a.route.api, IsStream: strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")}
+	var n int
+	var readErr error
+	for n == 0 && readErr == nil {
+		n, readErr = response.Body.Read(buffer[:])
+	}
+	if n == 0 && (!errors.Is(readErr, io.EOF) || a.watcher.IsStream && response.StatusCode == http.StatusOK) {
+		return readErr
+	}
+	a.begin(a.booking.replica.Name, response.StatusCode, response.Header)
+	var extended time.Time
+	for {
+		now := time.Now()
+		if now.Sub(extended) > a.Timeout/100 {
+			extended = now
+			a.silence.Reset(a.Timeout)
+			_ = a.control.SetWriteDeadline(now.Add(a.Timeout)) // every connection has deadlines
+		}
+		if a.watch(buffer[:n], now); errors.Is(readErr, io.EOF) {
+			// The place is given back before the client has the end, which it may answer with its next request at once.
+			a.finish(true)
+			a.pool.release(a.booking, a.outcome, inconclusive)
+		}
+		_, writeErr := a.writer.Write(buffer[:n])
+		if writeErr == nil && readErr == nil {
+			writeErr = a.control.Flush()
+		}
+		switch {
+		case errors.Is(readErr, io.EOF):
+			_ = a.control.SetWriteDeadline(time.Time{})
+			return nil
+		case writeErr != nil || readErr != nil:
+			a.breakOff(writeErr != nil || a.inbound.Context().Err() != nil)
+		}
+		n, readErr = response.Body.Read(buffer[:])
+	}
+}
+
+// breakOff closes the client's connection, so that it cannot take a part for the whole. It does not return.
+func (a *relay) breakOff(clientLeft bool) {
+	// Many clients hang up once they have the last event.
+	if a.finish(false); clientLeft && !a.outcome.Complete && !a.watcher.Failed {
+		a.entry.Outcome, a.outcome.Abandoned, a.verdict = slo.Cancelled, true, inconclusive
+	}
+	_ = a.control.Flush() // what did come is the client's
+	panic(http.ErrAbortHandler)
+}
+
+func (a *relay) watch(piece []byte, now time.Time) {
+	w := &a.watcher
+	chunks, id := w.Chunks, w.ResponseID
+	if w.Write(piece); w.ResponseID != id {
+		a.responses.remember(w.ResponseID, a.booking.replica)
+	}
+	if w.Chunks == chunks || a.entry.Outcome != slo.OK {
+		return
+	}
+	if a.lastAt = now; chunks == 0 {
+		a.firstAt, a.toldAt, a.told = now, now, w.Chunks
+		a.pool.Lock()
+		a.booking.FirstToken(a.pool.now())
+		a.pool.Unlock()
+	} else if now.Sub(a.toldAt) >= schedule.ProgressEvery {
+		a.tellProgress()
+	}
+}
+
+func (a *relay) tellProgress() {
+	if a.watcher.Chunks > a.told {
+		a.pool.Lock()
+		defer a.pool.Unlock()
+		a.booking.Progress(a.watcher.Chunks-a.told, a.lastAt.Sub(a.toldAt), a.pool.now())
+		a.told, a.toldAt = a.watcher.Chunks, a.lastAt
+	}
+}
+
+// finish works out the answer's figures. whole says that its body was read to the end.
+func (a *relay) finish(whole bool) {
+	w, e := &a.watcher, &a.entry
+	if whole {
+		w.Close()
+	}
+	if e.Outcome != slo.OK {
+		a.verdict = inconclusive
+		return
+	}
+	a.tellProgress()
+	tokens := w.OutputTokens
+	if e.TokensEstimated = w.PromptTokens == 0; !e.TokensEstimated {
+		e.PromptTokens = &w.PromptTokens
+	}
+	if tokens == 0 && w.IsStream || !w.Ended { // the usage of a stream that was cut is of its beginning
+		tokens, e.TokensEstimated = max(tokens, w.Chunks), true
+	}
+	if tokens > 0 || !e.TokensEstimated {
+		e.OutputTokens = &tokens
+	}
+	if !a.firstAt.IsZero() {
+		if e.TTFTMS = slo.Milliseconds(a.firstAt.Sub(e.Time)); tokens > 1 && w.Chunks > 1 {
+			e.TPOTMS = slo.Milliseconds(a.lastAt.Sub(a.firstAt) / time.Duration(tokens-1))
+		}
+	}
+	if a.outcome = (schedule.Outcome{Complete: w.Ended && !w.Failed, OutputTokens: tokens}); a.outcome.Complete {
+		a.verdict = healthy
+	} else {
+		e.Outcome = slo.Failed
+	}
+}

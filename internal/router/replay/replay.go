@@ -1,0 +1,165 @@
+// Package replay runs the router's scheduling code on a trace, against simulated replicas and on a virtual clock.
+package replay
+
+import (
+	"errors"
+	"math"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"chiphours/internal/router/schedule"
+	"chiphours/internal/router/slo"
+)
+
+// MaxReplicas bounds a fleet, and the search for one.
+const MaxReplicas = 4096
+
+// Options describe the fleet and its traffic.
+type Options struct {
+	// Of the Replicas, Slow are three times as slow, and Cold join halfway.
+	Replicas, Slow, Cold int
+	// Speed is a replica's, over the model's.
+	Speed float64
+	// Rate is the requests a second, or else Load the share of the fleet's capacity. With neither, it is the trace's own.
+	Rate, Load          float64
+	Poisson, Unstreamed bool
+	SLO                 slo.SLO
+	Shed                bool
+	Seeds               int
+	// Target, if set, is the attainment in percent to find the fewest replicas for.
+	Target float64
+}
+
+// Report is the public JSON of chiphours replay. A nil pointer is null, which means "not known".
+type Report struct {
+	// Simulated is always true.
+	Simulated bool   `json:"simulated"`
+	Requests  int    `json:"requests"`
+	Replicas  int    `json:"replicas"`
+	Seeds     int    `json:"seeds"`
+	Arrivals  string `json:"arrivals"`
+	SLO       string `json:"slo"`
+	// Load is Rate over the fleet's capacity, and Capacity that of one replica that is not slow.
+	Rate     float64  `json:"requests_per_second"`
+	Capacity float64  `json:"replica_requests_per_second"`
+	Load     float64  `json:"load"`
+	Target   *float64 `json:"target_percent"`
+	Policies []Result `json:"policies"`
+	Warnings []string `json:"warnings"`
+}
+
+// Result is one policy's figures, each the mean over the seeds.
+type Result struct {
+	Policy            string   `json:"policy"`
+	AttainmentPercent float64  `json:"attainment_percent"`
+	ShedPercent       float64  `json:"shed_percent"`
+	FailedPercent     float64  `json:"failed_percent"`
+	GoodPerSecond     *float64 `json:"good_requests_per_second"`
+	P50TTFTMS         *float64 `json:"p50_ttft_ms"`
+	P99TTFTMS         *float64 `json:"p99_ttft_ms"`
+	P99TPOTMS         *float64 `json:"p99_tpot_ms"`
+	// ColdShare is what the cold replicas took in their first 10 s, over their fair share.
+	ColdShare *float64 `json:"cold_share"`
+	// ReplicasNeeded is nil if there is no target, or if no fleet meets it.
+	ReplicasNeeded *int `json:"replicas_needed"`
+}
+
+func recordedRate(trace []Request) float64 {
+	return float64(len(trace)-1) / (trace[len(trace)-1].At - trace[0].At).Seconds()
+}
+
+// Run takes a trace in order of time.
+func Run(trace []Request, policies []*schedule.Policy, options Options) (*Report, error) {
+	r := &Report{
+		Simulated: true, Requests: len(trace), Replicas: options.Replicas, Seeds: options.Seeds, Arrivals: "recorded",
+		SLO: options.SLO.String(), Rate: options.Rate, Capacity: capacity(trace, 1/options.Speed), Warnings: []string{},
+	}
+	if options.Poisson {
+		r.Arrivals = "poisson"
+	}
+	if trace[0].At == trace[len(trace)-1].At && (!options.Poisson || options.Rate+options.Load == 0) {
+		return nil, errors.New("the trace's requests all arrive at once; give --arrivals poisson, and --rate or --load")
+	}
+	fleetCapacity := r.Capacity * (float64(options.Replicas-options.Slow) + float64(options.Slow)/slowFactor)
+	if options.Load > 0 {
+		r.Rate = options.Load * fleetCapacity
+	} else if r.Rate == 0 {
+		r.Rate = recordedRate(trace)
+	}
+	const longest = 5 * 365 * 24 * 3600
+	if float64(len(trace))/r.Rate*float64(options.Replicas)/float64(options.Replicas-options.Cold) > longest {
+		return nil, errors.New("at that rate, the trace would last more than five years")
+	}
+	r.Load = r.Rate / fleetCapacity
+	for _, policy := range policies {
+		result := measure(trace, policy, options, r.Rate)
+		if options.Target > 0 {
+			r.Target, result.ReplicasNeeded = &options.Target, fewestReplicas(trace, policy, options, r)
+		}
+		r.Policies = append(r.Policies, result)
+	}
+	return r, nil
+}
+
+func measure(trace []Request, policy *schedule.Policy, options Options, rate float64) Result {
+	totals, coldShares := make([]slo.Group, options.Seeds), make([]*float64, options.Seeds)
+	var runs errgroup.Group
+	runs.SetLimit(runtime.GOMAXPROCS(0))
+	for seed := range totals {
+		runs.Go(func() error {
+			s := simulate(trace, policy, options, rate, uint64(seed))
+			if totals[seed] = s.tally.Report().Total; options.Cold > 0 && s.inWindow > 0 {
+				coldShares[seed] = new(s.toCold / s.inWindow * float64(options.Replicas) / float64(options.Cold))
+			}
+			return nil
+		})
+	}
+	_ = runs.Wait() // none fails
+	mean := func(figure func(seed int) *float64) *float64 {
+		sum := 0.0
+		for seed := range totals {
+			if figure(seed) == nil {
+				return nil
+			}
+			sum += *figure(seed)
+		}
+		return new(math.Round(sum/float64(len(totals))*1000) / 1000)
+	}
+	percent := func(count int) *float64 { return new(100 * float64(count) / float64(len(trace))) }
+	return Result{
+		Policy:            policy.Name,
+		AttainmentPercent: *mean(func(i int) *float64 { return totals[i].AttainmentPercent }),
+		ShedPercent:       *mean(func(i int) *float64 { return percent(totals[i].Shed) }),
+		FailedPercent:     *mean(func(i int) *float64 { return percent(totals[i].Failed) }),
+		GoodPerSecond:     mean(func(i int) *float64 { return totals[i].GoodPerSecond }),
+		P50TTFTMS:         mean(func(i int) *float64 { return totals[i].TTFT.P50MS }),
+		P99TTFTMS:         mean(func(i int) *float64 { return totals[i].TTFT.P99MS }),
+		P99TPOTMS:         mean(func(i int) *float64 { return totals[i].TPOT.P99MS }),
+		ColdShare:         mean(func(i int) *float64 { return coldShares[i] }),
+	}
+}
+
+// fewestReplicas takes it that more replicas never do worse. It starts from the fewest that could
+// keep up: below that a queue grows for ever, which a short trace would hide.
+func fewestReplicas(trace []Request, policy *schedule.Policy, options Options, r *Report) *int {
+	meets := func(replicas int) bool {
+		options.Replicas = replicas
+		return measure(trace, policy, options, r.Rate).AttainmentPercent >= options.Target
+	}
+	tooFew := max(int(min(r.Rate*options.Target/100/r.Capacity, MaxReplicas)), options.Cold+options.Slow)
+	enough := tooFew + 1
+	for ; enough > MaxReplicas || !meets(enough); tooFew, enough = enough, min(2*enough, MaxReplicas) {
+		if enough >= MaxReplicas || enough > 2*len(trace) || float64(enough) > 64*(r.Rate/r.Capacity+1) {
+			return nil
+		}
+	}
+	for enough-tooFew > 1 {
+		if middle := (tooFew + enough) / 2; meets(middle) {
+			enough = middle
+		} else {
+			tooFew = middle
+		}
+	}
+	return &enough
+}

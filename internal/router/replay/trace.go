@@ -1,0 +1,165 @@
+package replay
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"chiphours/internal/format"
+	"chiphours/internal/parse"
+	"chiphours/internal/router/slo"
+)
+
+// Request is one line of a trace.
+type Request struct {
+	At             time.Duration
+	Prompt, Output int
+	// Prefix has an id for each 512 tokens of the prompt, if the trace shows which prompts begin alike.
+	Prefix []int64
+}
+
+// maxTokens is past any context, and keeps one line from taking the simulation hours.
+const maxTokens = 2 << 20
+
+var errBadRequest = fmt.Errorf("it needs a time, and counts of tokens from 0 to %d", maxTokens)
+
+type reader struct {
+	trace   []Request
+	skipped format.Skipped
+	result  format.Result
+}
+
+func (r *reader) add(request Request, line int) {
+	if min(request.Prompt, request.Output) < 0 || max(request.Prompt, request.Output) > maxTokens || request.At < 0 {
+		r.skipped.Add(line, errBadRequest)
+		return
+	}
+	request.Prompt, request.Output = max(request.Prompt, 1), max(request.Output, 1)
+	r.trace = append(r.trace, request)
+}
+
+// Read takes a trace of Azure's or Mooncake's, or the router's access log, and returns it in order of time.
+func Read(text format.Text) (trace []Request, warnings []string, err error) {
+	r := &reader{}
+	switch {
+	case slo.Detect(text.Head):
+		err = r.accessLog(text)
+	case bytes.Contains(text.Head, []byte(`"input_length"`)):
+		err = r.mooncake(text)
+	default:
+		err = r.azure(text)
+	}
+	if r.skipped.Report(&r.result, text.File); err == nil && len(r.trace) == 0 {
+		err = errors.New(strings.Join(append([]string{"it has no requests"}, r.result.Warnings...), "; "))
+	}
+	slices.SortStableFunc(r.trace, func(a, b Request) int { return cmp.Compare(a.At, b.At) })
+	return r.trace, r.result.Warnings, err
+}
+
+func (r *reader) accessLog(text format.Text) (err error) {
+	var unanswered []int
+	var outputs []int
+	r.result.Warnings, err = slo.Read(text, func(e *slo.Entry) {
+		if e.Outcome == slo.Rejected || e.PromptTokens == nil {
+			return
+		}
+		known := len(r.trace)
+		r.add(Request{At: time.Duration(e.Time.UnixNano()), Prompt: *e.PromptTokens, Output: *cmp.Or(e.OutputTokens, new(0))}, known+1)
+		if len(r.trace) > known && (e.Outcome == slo.Shed || e.Outcome == slo.Failed) {
+			unanswered = append(unanswered, known)
+		} else if len(r.trace) > known {
+			outputs = append(outputs, r.trace[known].Output)
+		}
+	})
+	if len(unanswered) > 0 && len(outputs) > 0 {
+		for i, request := range unanswered {
+			r.trace[request].Output = outputs[i*len(outputs)/len(unanswered)]
+		}
+		r.result.Warn("%d requests were shed or failed, so they are given the lengths of other answers", len(unanswered))
+	}
+	r.result.Warn("an access log does not show which prompts begin alike, so no prefix is cached")
+	return err
+}
+
+func (r *reader) mooncake(text format.Text) error {
+	records := format.NewJSONRecords(text, text.Head)
+	for records.Next() {
+		line := struct {
+			Milliseconds float64 `json:"timestamp"`
+			Prompt       float64 `json:"input_length"`
+			Output       float64 `json:"output_length"`
+			Prefix       []int64 `json:"hash_ids"`
+		}{-1, -1, -1, nil}
+		if len(bytes.TrimSpace(records.Bytes())) == 0 {
+			continue
+		} else if err := format.DecodeJSON(records.Bytes(), &line); err != nil {
+			r.skipped.Add(records.Number(), err)
+			continue
+		}
+		r.add(Request{time.Duration(min(line.Milliseconds, 5e12) * 1e6), int(min(line.Prompt, 1e9)), int(min(line.Output, 1e9)), line.Prefix}, records.Number())
+	}
+	return records.Err()
+}
+
+func (r *reader) azure(text format.Text) error {
+	table := csv.NewReader(text)
+	table.FieldsPerRecord, table.TrimLeadingSpace, table.ReuseRecord = -1, false, true
+	if _, after, found := bytes.Cut(bytes.ToLower(text.Head), []byte("timestamp")); found && len(after) > 1 && bytes.ContainsAny(after[:2], ";\t") {
+		table.Comma = rune(after[bytes.IndexAny(after, ";\t")])
+	}
+	var columns []int
+	for {
+		row, err := table.Read()
+		if errors.Is(err, io.EOF) && columns != nil {
+			return nil
+		} else if err != nil && columns != nil {
+			return err
+		} else if line, _ := position(table, err); columns == nil && (err != nil || line > 10) {
+			return errors.New("want an Azure trace (TIMESTAMP,ContextTokens,GeneratedTokens), a Mooncake trace, or the access log of chiphours route")
+		} else if columns == nil {
+			columns = findColumns(row)
+		} else if strings.TrimSpace(strings.Join(row, "")) != "" {
+			r.azureRow(row, columns, line)
+		}
+	}
+}
+
+func position(table *csv.Reader, err error) (line, column int) {
+	if err != nil {
+		return 0, 0
+	}
+	return table.FieldPos(0)
+}
+
+func findColumns(header []string) (columns []int) {
+	for _, name := range []string{"timestamp", "contexttokens", "generatedtokens"} {
+		i := slices.IndexFunc(header, func(title string) bool { return strings.EqualFold(strings.TrimSpace(title), name) })
+		if columns = append(columns, i); i < 0 {
+			return nil
+		}
+	}
+	return columns
+}
+
+func (r *reader) azureRow(row []string, columns []int, line int) {
+	if len(row) <= slices.Max(columns) {
+		r.skipped.Add(line, errBadRequest)
+		return
+	}
+	at, timeErr := parse.Time(strings.TrimSpace(row[columns[0]]), time.UTC)
+	// 1.234 could be a thousand with its separator, so only a zero fraction is taken.
+	prompt, promptErr := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(row[columns[1]]), ".0"))
+	output, outputErr := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(row[columns[2]]), ".0"))
+	if cmp.Or(timeErr, promptErr, outputErr) != nil {
+		r.skipped.Add(line, errors.New("it needs a time such as 2023-11-16 18:15:46.68, and plain counts of tokens"))
+		return
+	}
+	r.add(Request{At: time.Duration(at), Prompt: prompt, Output: output}, line)
+}

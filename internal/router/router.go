@@ -1,0 +1,165 @@
+// Package router is chiphours route: an OpenAI-compatible proxy in front of inference replicas.
+package router
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"chiphours/internal/metrics"
+	"chiphours/internal/router/config"
+	"chiphours/internal/router/wire"
+	"chiphours/internal/web"
+)
+
+// Options are what cannot change while the router runs.
+type Options struct {
+	// Configure returns the settings as they now stand, and whether they have changed. It is called every CheckEvery.
+	Configure func() (c config.Config, changed bool, err error)
+	// Keys are the clients'. StatusKey, if set, replaces them for the status page and the metrics.
+	Keys                  []string
+	StatusKey, BackendKey string
+	// AnyHost answers without a key under any host name.
+	AnyHost      bool
+	MaxBodyBytes int64
+	// Retries is how many other replicas a request may be tried on.
+	Retries int
+	// Timeout is how long a replica or a client may be silent.
+	Timeout time.Duration
+	// CheckEvery is the time between health checks and scrapes, and EjectFor the length of a first ejection.
+	CheckEvery, EjectFor time.Duration
+	// AccessLog may be nil.
+	AccessLog io.Writer
+	Log       *slog.Logger
+	// Resolve is net.DefaultResolver.LookupHost if nil.
+	Resolve func(ctx context.Context, host string) ([]string, error)
+}
+
+// Router is an http.Handler.
+type Router struct {
+	Options
+	http.Handler
+	pool      *pool
+	transport *http.Transport
+	metrics   *metrics.Serving
+	log       *accessLog
+	responses responseOwners
+	// buffered counts the bytes of the bodies being held, and handling the requests.
+	buffered atomic.Int64
+	handling sync.WaitGroup
+
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// New returns once the replicas have been checked, or have had a few seconds. The router must be closed.
+func New(options Options) (*Router, error) {
+	c, _, err := options.Configure()
+	if err != nil {
+		return nil, err
+	}
+	if options.Resolve == nil {
+		options.Resolve = net.DefaultResolver.LookupHost
+	}
+	r := &Router{Options: options, pool: newPool(c, options.EjectFor, options.Log), log: newAccessLog(options.AccessLog, options.Log)}
+	r.transport = &http.Transport{
+		DialContext: (&net.Dialer{Timeout: 3 * time.Second}).DialContext, TLSHandshakeTimeout: 5 * time.Second,
+		// An engine's web server closes an idle connection after 5 s, and a request that meets that would fail.
+		IdleConnTimeout: 4 * time.Second, MaxIdleConnsPerHost: 1024, DisableCompression: true, MaxResponseHeaderBytes: 64 << 10,
+	}
+	r.metrics = metrics.NewServing(r.emitReplicas)
+	r.Handler = http.NewCrossOriginProtection().Handler(r.routes())
+
+	ctx, stop := context.WithCancel(context.Background())
+	r.stop = stop
+	d := &discovery{router: r, config: c, watchers: map[string]context.CancelFunc{}, addresses: map[string][]string{}}
+	awaitAll(d.reconcile(ctx), 3*time.Second)
+	r.workers.Go(func() { d.follow(ctx) })
+	r.workers.Go(func() { r.log.flushUntil(ctx) })
+	return r, nil
+}
+
+func awaitAll(events []chan struct{}, patience time.Duration) {
+	deadline := time.After(patience)
+	for _, event := range events {
+		select {
+		case <-event:
+		case <-deadline:
+			return
+		}
+	}
+}
+
+// Close is for after the server has stopped. It leaves no goroutine or connection.
+func (r *Router) Close() {
+	r.handling.Wait()
+	r.stop()
+	r.workers.Wait()
+	r.transport.CloseIdleConnections()
+}
+
+// route is a path that is passed on.
+type route struct {
+	pattern string
+	api     wire.API
+	// infers says that it runs the model.
+	infers bool
+}
+
+var proxied = []route{
+	{"POST /v1/chat/completions", wire.Chat, true}, {"POST /v1/completions", wire.Chat, true}, {"POST /v1/embeddings", wire.Chat, true},
+	{"POST /v1/responses", wire.Responses, true}, {"POST /v1/messages", wire.Messages, true}, {"POST /v1/messages/count_tokens", wire.Messages, false},
+	{"GET /v1/responses/{id}", wire.Responses, false}, {"DELETE /v1/responses/{id}", wire.Responses, false},
+	{"POST /v1/responses/{id}/cancel", wire.Responses, false}, {"GET /v1/responses/{id}/input_items", wire.Responses, false},
+}
+
+func (r *Router) routes() http.Handler {
+	routes, statusKeys := http.NewServeMux(), r.Keys
+	if r.StatusKey != "" {
+		statusKeys = []string{r.StatusKey}
+	}
+	for _, to := range proxied {
+		routes.HandleFunc(to.pattern, r.guard(r.Keys, func(w http.ResponseWriter, request *http.Request) { r.proxy(w, request, to) }))
+	}
+	routes.HandleFunc("GET /v1/models", r.guard(r.Keys, r.listModels))
+	routes.HandleFunc("GET /v1/models/{model...}", r.guard(r.Keys, r.getModel))
+	routes.HandleFunc("GET /{$}", r.guard(statusKeys, r.statusPage))
+	routes.HandleFunc("GET /status", r.guard(statusKeys, r.statusJSON))
+	routes.HandleFunc("GET /metrics", r.guard(statusKeys, r.metrics.ServeHTTP))
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	routes.HandleFunc("GET /readyz", r.ready)
+	routes.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) {
+		refusal := wire.Error{Status: http.StatusNotFound, Code: "unknown_url", Message: "there is no such route"}
+		if slices.ContainsFunc(proxied, func(to route) bool { return to.pattern == "POST "+request.URL.Path }) {
+			w.Header().Set("Allow", http.MethodPost)
+			refusal = wire.Error{Status: http.StatusMethodNotAllowed, Code: "method_not_allowed", Message: "this route takes POST"}
+		}
+		refusal.Write(w)
+	})
+	return routes
+}
+
+// guard takes a key as OpenAI's clients send it, as Anthropic's do, or as a browser's password.
+func (r *Router) guard(keys []string, next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		_, password, _ := request.BasicAuth()
+		matches := func(key string) bool {
+			return web.SameSecret(web.BearerToken(request), key) || web.SameSecret(request.Header.Get("X-Api-Key"), key) || web.SameSecret(password, key)
+		}
+		switch {
+		case len(keys) == 0 && !r.AnyHost && !web.IsLocalName(request.Host):
+			(&wire.Error{Status: http.StatusForbidden, Code: "forbidden_host", Message: "without a key, the router answers only at localhost or its address; set --api-key, or --allow-unauthenticated"}).Write(w)
+		case len(keys) == 0 || slices.ContainsFunc(keys, matches):
+			next(w, request)
+		default:
+			w.Header().Set("Www-Authenticate", `Basic realm="chiphours: give any name, and the key as the password"`)
+			(&wire.Error{Status: http.StatusUnauthorized, Code: "invalid_api_key", Message: "send an API key as Authorization: Bearer KEY"}).Write(w)
+		}
+	}
+}

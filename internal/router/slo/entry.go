@@ -1,0 +1,94 @@
+package slo
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"time"
+
+	"chiphours/internal/format"
+)
+
+// Version is that of the access log's format.
+const Version = 1
+
+// Outcome is how a request ended.
+type Outcome string
+
+// The outcomes.
+const (
+	OK     Outcome = "ok"
+	Shed   Outcome = "shed"
+	Failed Outcome = "failed"
+	// Cancelled requests were left by their client.
+	Cancelled Outcome = "cancelled"
+	// Rejected requests were the client's fault, and count in no attainment.
+	Rejected Outcome = "rejected"
+)
+
+// Outcomes lists them all.
+var Outcomes = []Outcome{OK, Shed, Failed, Cancelled, Rejected}
+
+// Entry is one line of the access log. It holds no prompt, answer or key. A nil pointer is not known.
+type Entry struct {
+	Version int `json:"chiphours_access"`
+	// Time is the arrival, from which the other times run.
+	Time    time.Time `json:"time"`
+	Route   string    `json:"route"`
+	Model   string    `json:"model"`
+	Stream  bool      `json:"stream"`
+	Status  int       `json:"status"`
+	Outcome Outcome   `json:"outcome"`
+	// Replica is the last that was tried, if any was.
+	Replica     string   `json:"replica"`
+	Attempts    int      `json:"attempts"`
+	PlacementMS *float64 `json:"placement_ms"`
+	TTFTMS      *float64 `json:"ttft_ms"`
+	TPOTMS      *float64 `json:"tpot_ms"`
+	DurationMS  float64  `json:"duration_ms"`
+
+	PromptTokens *int `json:"prompt_tokens"`
+	OutputTokens *int `json:"output_tokens"`
+	// TokensEstimated says that the answer had no usage, so that they come from the prompt's size and the count of chunks.
+	TokensEstimated bool `json:"tokens_estimated"`
+}
+
+// Milliseconds is exact to the microsecond.
+func Milliseconds(d time.Duration) *float64 { return new(float64(d.Microseconds()) / 1000) }
+
+// Detect reports whether a text that begins with head is an access log.
+func Detect(head []byte) bool { return bytes.Contains(head, []byte(`"chiphours_access"`)) }
+
+var errNoEntry = errors.New("not a line of the access log, in version 1")
+
+// Read passes each entry to use, which must not keep it or its texts. Lines that are the router's own messages are passed over.
+func Read(text format.Text, use func(*Entry)) (warnings []string, err error) {
+	var skipped format.Skipped
+	records := format.NewJSONRecords(text, text.Head)
+	for records.Next() {
+		line := bytes.TrimSpace(records.Bytes())
+		if len(line) == 0 || bytes.HasPrefix(line, []byte("time=")) || bytes.Contains(line, []byte(`"level":`)) && !Detect(line) {
+			continue
+		}
+		var e Entry
+		if err := format.DecodeJSON(line, &e); err != nil {
+			skipped.Add(records.Number(), err)
+		} else if !e.isSound() {
+			skipped.Add(records.Number(), errNoEntry)
+		} else {
+			use(&e)
+		}
+	}
+	var result format.Result
+	skipped.Report(&result, text.File)
+	return result.Warnings, records.Err()
+}
+
+func (e *Entry) isSound() bool {
+	for _, ms := range []*float64{e.PlacementMS, e.TTFTMS, e.TPOTMS, &e.DurationMS} {
+		if ms != nil && !(*ms >= 0 && *ms < 1e11) {
+			return false
+		}
+	}
+	return e.Version == Version && e.Time.Year() >= 2000 && e.Time.Year() < 2100 && slices.Contains(Outcomes, e.Outcome)
+}

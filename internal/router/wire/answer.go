@@ -1,0 +1,166 @@
+package wire
+
+import (
+	"bytes"
+	"strconv"
+)
+
+// API is the shape of a route's streamed events.
+type API uint8
+
+// The shapes.
+const (
+	// Chat also covers completions.
+	Chat API = iota
+	Responses
+	Messages
+)
+
+// Watcher follows an answer as it passes, in pieces that may be cut anywhere.
+type Watcher struct {
+	API API
+	// IsStream says that the answer is server-sent events.
+	IsStream bool
+
+	// Chunks counts the events that held output. A role, a ping or usage alone is none.
+	Chunks int
+	// PromptTokens and OutputTokens are from the usage; zero if there was none.
+	PromptTokens, OutputTokens int
+	// Ended says that a stream has said that it is complete, and Failed that it has sent an error.
+	Ended, Failed bool
+	// ResponseID is that of a stored response.
+	ResponseID string
+
+	// held is the start of a stream's line, or else the end of the body so far.
+	held      []byte
+	hasOutput bool
+	afterCR   bool
+}
+
+// maxHeld is how much of each end of a longer line or body is looked at.
+const maxHeld = 16 << 10
+
+// Write takes the next piece.
+func (w *Watcher) Write(piece []byte) {
+	if !w.IsStream {
+		if w.held == nil && w.API == Responses {
+			w.scan(piece[:min(len(piece), maxHeld)])
+		}
+		w.hold(piece, 0)
+		return
+	}
+	for len(piece) > 0 {
+		if w.afterCR && piece[0] == '\n' {
+			piece = piece[1:]
+		}
+		end := bytes.IndexByte(piece, '\n')
+		if end < 0 {
+			end = len(piece)
+		}
+		if cr := bytes.IndexByte(piece[:min(end, maxHeld)], '\r'); cr >= 0 {
+			end = cr
+		}
+		if w.afterCR = end < len(piece) && piece[end] == '\r'; end == len(piece) {
+			w.hold(piece, maxHeld)
+			return
+		}
+		line := piece[:end]
+		if len(w.held) > 0 {
+			w.hold(line, maxHeld)
+			line = w.held
+		}
+		w.line(line)
+		piece, w.held = piece[end+1:], w.held[:0]
+	}
+}
+
+// hold keeps the first so many bytes, and the last maxHeld.
+func (w *Watcher) hold(piece []byte, first int) {
+	if w.held = append(w.held, piece...); len(w.held) > first+2*maxHeld {
+		w.held = append(w.held[:first], w.held[len(w.held)-maxHeld:]...)
+	}
+}
+
+// Close takes in what is left at the end of the body.
+func (w *Watcher) Close() {
+	if !w.IsStream {
+		w.scan(w.held)
+		w.Ended, w.Failed = true, false
+		return
+	}
+	w.line(w.held)
+	w.line(nil)
+}
+
+func (w *Watcher) line(line []byte) {
+	if data, isData := bytes.CutPrefix(line, []byte("data:")); isData {
+		if w.scan(data); len(data) < 16 && string(bytes.TrimSpace(data)) == "[DONE]" {
+			w.Ended = true
+		}
+	} else if len(line) == 0 && w.hasOutput {
+		w.Chunks, w.hasOutput = w.Chunks+1, false
+	} else if bytes.HasPrefix(line, []byte("error:")) { // llama.cpp's own
+		w.Failed = true
+	}
+}
+
+// scan looks at each key and the start of its value, which is far cheaper than decoding. Inside a string a quote is escaped, so no text can pass for a key.
+func (w *Watcher) scan(data []byte) {
+	for {
+		colon := bytes.IndexByte(data, ':')
+		if colon < 0 {
+			return
+		}
+		before := bytes.TrimRight(data[:colon], " ")
+		if data = data[colon+1:]; len(data) > 0 && data[0] <= ' ' {
+			data = bytes.TrimLeft(data, " \t\r\n")
+		}
+		if n := len(before) - 1; n > 0 && before[n] == '"' && len(data) > 1 {
+			w.field(before[bytes.LastIndexByte(before[:n], '"')+1:n], data)
+		}
+	}
+}
+
+func (w *Watcher) field(key, value []byte) {
+	isText := value[0] == '"' && value[1] != '"'
+	switch string(key) {
+	case "content", "reasoning_content", "reasoning", "refusal", "arguments", "name":
+		w.hasOutput = w.hasOutput || isText && w.API == Chat
+	case "text":
+		w.hasOutput = w.hasOutput || isText && w.API != Responses
+	case "thinking", "partial_json", "delta":
+		w.hasOutput = w.hasOutput || isText
+	case "finish_reason":
+		w.Ended = w.Ended || isText
+	case "error":
+		w.Failed = w.Failed || w.API == Chat && (value[0] == '{' || isText)
+	case "type", "object":
+		switch string(text(value)) {
+		case "error", "response.failed":
+			w.Failed = true
+		case "message_stop", "response.completed", "response.incomplete":
+			w.Ended = true
+		}
+	case "id":
+		if w.API == Responses && w.ResponseID == "" {
+			w.ResponseID = string(text(value))
+		}
+	case "prompt_tokens", "input_tokens":
+		w.PromptTokens = max(w.PromptTokens, count(value))
+	case "completion_tokens", "output_tokens":
+		w.OutputTokens = max(w.OutputTokens, count(value))
+	}
+}
+
+// text is nil for what is no short string.
+func text(value []byte) []byte {
+	if end := bytes.IndexByte(value[1:min(len(value), 256)], '"'); value[0] == '"' && end > 0 {
+		return value[1 : end+1]
+	}
+	return nil
+}
+
+func count(value []byte) int {
+	n, _ := strconv.ParseInt(string(value[:len(value)-len(bytes.TrimLeft(value, "0123456789"))]), 10, 32)
+	return int(n)
+}

@@ -1,0 +1,111 @@
+// Package wire looks into the requests and answers of OpenAI's and Anthropic's APIs. It changes none.
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"chiphours/internal/router/schedule"
+)
+
+// Request is what routing needs of a body.
+type Request struct {
+	Model  string
+	Stream bool
+	// Previous is the response that this one goes on from, which only its own replica has.
+	Previous string
+	// Prompt is the JSON of all that the model reads, in the order that it reads it, with attachments left out. Tokens is an estimate.
+	Prompt []byte
+	Tokens int
+}
+
+var (
+	errNotObject = errors.New("the body must be one valid JSON object")
+	errNoModel   = errors.New("model must be given, as a string of up to 1024 bytes")
+	decoders     = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+	promptFields = []string{"tools", "instructions", "system", "messages", "input", "prompt"}
+)
+
+const maxNameBytes = 1024
+
+// ParseRequest's errors are fit for the client. Its Prompt may point into body.
+func ParseRequest(body []byte) (r Request, err error) {
+	d := decoders.Get().(*jsontext.Decoder)
+	d.Reset(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	defer func() {
+		d.Reset(bytes.NewBuffer(nil)) // it must not keep the body
+		decoders.Put(d)
+	}()
+	if open, err := d.ReadToken(); err != nil || open.Kind() != '{' {
+		return r, errNotObject
+	}
+	var parts [6][]byte
+	for d.PeekKind() != '}' {
+		token, err := d.ReadToken()
+		if err != nil {
+			return r, errNotObject
+		}
+		name := token.String()
+		value, err := d.ReadValue()
+		if err != nil {
+			return r, errNotObject
+		}
+		switch end := int(d.InputOffset()); name {
+		case "model":
+			r.Model = shortString(value)
+		case "previous_response_id":
+			r.Previous = shortString(value)
+		case "stream":
+			r.Stream = value.Kind() == 't'
+		default:
+			if i := slices.Index(promptFields, name); i >= 0 {
+				parts[i] = body[end-len(value) : end : end]
+			}
+		}
+	}
+	if _, err := d.ReadToken(); err != nil || len(bytes.TrimSpace(body[d.InputOffset():])) > 0 {
+		return r, errNotObject
+	} else if r.Model == "" {
+		return r, errNoModel
+	}
+	for _, part := range parts {
+		if r.Prompt == nil {
+			r.Prompt = part
+		} else {
+			r.Prompt = append(r.Prompt, part...)
+		}
+	}
+	r.Prompt = withoutAttachments(r.Prompt)
+	r.Tokens = len(r.Prompt) / schedule.BytesPerToken
+	return r, nil
+}
+
+func shortString(value jsontext.Value) string {
+	if value.Kind() != '"' || len(value) > maxNameBytes {
+		return ""
+	}
+	text, _ := jsontext.AppendUnquote(nil, value) // it only replaces bad UTF-8
+	return string(text)
+}
+
+// attachmentBytes is how much of an image or a file in base64 is kept: its end, which tells it from others and weighs about as much.
+const attachmentBytes = 1000 * schedule.BytesPerToken
+
+func withoutAttachments(prompt []byte) []byte {
+	if len(prompt) < attachmentBytes || !bytes.Contains(prompt, []byte("base64")) && !bytes.Contains(prompt, []byte(`"input_audio"`)) {
+		return prompt
+	}
+	var kept []byte
+	for text := range bytes.SplitAfterSeq(prompt, []byte(`"`)) {
+		if end := text[max(len(text)-attachmentBytes, 0):]; !slices.ContainsFunc(end, func(c byte) bool { return c <= ' ' || c >= 0x7f || c == ',' }) {
+			text = end
+		}
+		kept = append(kept, text...)
+	}
+	return kept
+}
