@@ -89,9 +89,9 @@ func TestTheManualNamesEveryFlagAndJSONField(t *testing.T) {
 	}
 }
 
-func TestTheLedgerIsPure(t *testing.T) {
-	allowed := []string{"cmp", "errors", "fmt", "iter", "maps", "math", "math/bits", "math/rand/v2", "slices", "sort", "strconv", "strings", "sync", "time"}
-	pure := []string{"chiphours/internal/event", "chiphours/internal/stats", "chiphours/internal/ledger"}
+func TestTheLedgerAndTheSchedulerArePure(t *testing.T) {
+	allowed := []string{"cmp", "errors", "fmt", "hash/maphash", "iter", "maps", "math", "math/bits", "math/rand/v2", "slices", "sort", "strconv", "strings", "sync", "time"}
+	pure := []string{"chiphours/internal/event", "chiphours/internal/stats", "chiphours/internal/ledger", "chiphours/internal/placement", "chiphours/internal/router/schedule"}
 	for _, path := range pure {
 		pkg, err := build.ImportDir(strings.TrimPrefix(path, "chiphours/"), 0)
 		if err != nil {

@@ -5,6 +5,7 @@ package cli_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"net/http"
 	"net/url"
@@ -158,4 +159,21 @@ func TestIntegrationRaysSamplesAreReadBackFromPrometheus(t *testing.T) {
 		"workers.0.report_seconds": 4.0656 + 2.284, "coordinators.0.state": "FINISHED", "coordinators.0.states.0.state": "SCHEDULING",
 	})
 	asJSON(t, "placement", "--prometheus", p.url, files[0]).require(t, figures{"groups.2.group": "Task", "groups.2.count": 12})
+}
+
+func TestIntegrationEveryServingPanelHasData(t *testing.T) {
+	router := newRouter(t, "--backend", replica(t, func() { time.Sleep(5 * time.Millisecond) }), replica(t, func() {})).start()
+	ask := func() {
+		for range 4 {
+			_, err := io.Copy(io.Discard, router.complete().Body)
+			testenv.Must(t, err)
+		}
+	}
+	ask()
+	p := startPrometheus(t, router.address)
+	ask()
+	testenv.Eventually(t, "the requests were scraped", func() bool { return len(p.query("chiphours_router_ttft_seconds_count == 8")) == 1 })
+	promtool(t, router.get("/metrics"), "check", "metrics")
+	p.runDashboards("serving")
+	openPage(t, router.url).await("2 of 2 replicas ready")
 }

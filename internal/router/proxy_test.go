@@ -1,0 +1,238 @@
+package router_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"chiphours/internal/router"
+	"chiphours/internal/router/slo"
+	"chiphours/internal/testenv"
+)
+
+func TestEachPieceArrivesUnchangedBeforeTheNextIsSent(t *testing.T) {
+	const pause = 30 * time.Millisecond
+	pieces := []string{": ping\r\n\r\n" + role, token[:41], token[41:], token, `data: {"choices":[],"usage":{"prompt_tokens":7,"completion_tokens":3}}` + "\n\n" + done}
+	received := make(chan struct{})
+	b := newBackend(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("X-Request-Id", "17")
+		for _, piece := range pieces {
+			send(w, piece)
+			<-received
+			time.Sleep(pause)
+		}
+	})
+	r := start(t, listing(b))
+	response, err := r.open(t.Context(), chat, question, "Authorization", "Bearer secret", "Connection", "X-Hop", "X-Hop", "1")
+	testenv.Must(t, err)
+	for _, piece := range pieces {
+		got := make([]byte, len(piece))
+		if _, err := io.ReadFull(response.Body, got); err != nil || string(got) != piece {
+			t.Fatalf("%q, %v", got, err)
+		}
+		received <- struct{}{}
+	}
+	testenv.Must(t, response.Body.Close())
+	sent := b.header.Load().(http.Header)
+	if b.body.Load() != question || sent.Get("Authorization") != "Bearer secret" || sent.Get("X-Hop")+sent.Get("Accept-Encoding") != "" {
+		t.Error(b.body.Load(), sent)
+	}
+	if response.Header.Get(router.ReplicaHeader) != b.URL || response.Header.Get("X-Request-Id") != "17" {
+		t.Error(response.Header)
+	}
+	// The client left after the last event, and the role was no token.
+	if e := r.entries()[0]; e.Outcome != slo.OK || *e.TTFTMS < 2*30 || *e.TPOTMS < 30/2 || *e.PromptTokens != 7 || *e.OutputTokens != 3 || e.TokensEstimated {
+		t.Errorf("%+v", e)
+	}
+}
+
+func TestEveryRouteIsCountedAlike(t *testing.T) {
+	var r *rig
+	var b *backend
+	b = newBackend(t, func(w http.ResponseWriter, request *http.Request) {
+		fmt.Fprintf(w, `{"path": %q, "in_flight": %d}`, request.URL, r.replica(b.URL).InFlight)
+	})
+	r = start(t, listing(b))
+	for _, path := range []string{chat, "/v1/completions", "/v1/embeddings?a=b", "/v1/responses", "/v1/messages", "/v1/messages/count_tokens"} {
+		r.expect(r.ask(path, `{"model": "m", "input": "`+strings.Repeat("long ", 100_000)+`"}`), 200, fmt.Sprintf(`{"path": %q, "in_flight": 1}`, path))
+	}
+}
+
+func TestWhatIsRetried(t *testing.T) {
+	afterHeaders := func(w http.ResponseWriter, r *http.Request) { send(w, ""); die(w, r) }
+	hang := func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+	for name, c := range map[string]struct {
+		first   http.HandlerFunc
+		retried bool
+	}{
+		"reset": {die, true}, "death in the prefill": {afterHeaders, true}, "silence": {hang, true}, "an empty stream": {func(w http.ResponseWriter, _ *http.Request) { send(w, "") }, true},
+		"429": {refuse(429), true}, "500": {refuse(500), true}, "503": {refuse(503), true}, "400": {refuse(400), false}, "404": {refuse(404), false}, "408": {refuse(408), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := inOrder(t, c.first, answer)
+			r := start(t, listing(b...), func(o *router.Options) {
+				o.Timeout = map[bool]time.Duration{true: time.Second, false: o.Timeout}[name == "silence"]
+			})
+			got := r.ask(chat, question)
+			if c.retried && (got.text != role+token+done || got.replica != b[1].URL || b[1].body.Load() != question) {
+				t.Errorf("%+v", got)
+			} else if !c.retried && (fmt.Sprint(got.StatusCode) != name || got.text != "its own words\n" || b[1].requests.Load() > 0) {
+				t.Errorf("%+v", got)
+			}
+		})
+	}
+}
+
+func TestTheFirstByteCommitsARequest(t *testing.T) {
+	b := inOrder(t, func(w http.ResponseWriter, r *http.Request) { send(w, token); die(w, r) }, answer)
+	r := start(t, listing(b...))
+	if got := r.ask(chat, question); got.text != token || got.err == nil || b[1].requests.Load() > 0 || r.entries()[0].Outcome != slo.Failed {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestRetriesAreLimitedAndTheLastErrorPassesThrough(t *testing.T) {
+	for retries := range 3 {
+		b := inOrder(t, refuse(500), die, die, answer)
+		r := start(t, listing(b...), func(o *router.Options) { o.Retries = retries })
+		got := r.ask(chat, question)
+		if r.expect(got, 500, "its own words"); got.Header.Get("Retry-After") != "7" || got.replica != b[0].URL || r.entries()[0].Attempts != retries+1 {
+			t.Errorf("%+v", got)
+		}
+	}
+	r := start(t, listing(newBackend(t, die)))
+	r.expect(r.ask(chat, question), 503, `"code":"no_replica"`)
+}
+
+func TestTheRoutersOwnErrors(t *testing.T) {
+	b := newBackend(t, answer, "m")
+	r := start(t, listing(b))
+	r.expect(r.ask(chat, `{"model": "m"`), 400, `"type":"invalid_request_error"`)
+	r.expect(r.ask(chat, `{"messages": []}`), 400, "model must be given")
+	r.expect(r.ask(chat, `{"model": "n"}`), 404, `"code":"model_not_found"`)
+	r.expect(r.ask(chat, question+strings.Repeat(" ", 1<<20-len(question))), 200, done)
+	r.expect(r.ask(chat, question+strings.Repeat(" ", 1<<20-len(question)+1)), 413, "--max-body")
+	r.expect(r.ask(chat, ""), 405, `"error":{`)
+	r.expect(r.ask("/v1/other", "{}"), 404, `"error":{`)
+	r.expect(r.ask("/status", "", "Host", "rebound.example"), 403, "--api-key")
+	b.sick.Store(true)
+	r.awaitState(b.URL, "down")
+	r.expect(r.ask(chat, question), 503, `"code":"no_replica"`)
+	r.expect(r.ask("/readyz", ""), 503, "no replica is up")
+	r.expect(r.ask("/healthz", ""), 200, "ok")
+	if metrics := r.ask("/metrics", "").text; strings.Contains(metrics, `model="n"`) || !strings.Contains(metrics, `requests_total{model="m",outcome="failed"} 1`) {
+		t.Error(metrics)
+	}
+}
+
+func TestARequestThatWouldMissTheSLOIsShed(t *testing.T) {
+	for _, body := range []string{question, `{"model": "m"}`} {
+		b := newBackend(t, func(w http.ResponseWriter, r *http.Request) { time.Sleep(30 * time.Millisecond); answer(w, r) })
+		r := start(t, listing(b)+"policy: predicted\nslo: ttft=10ms\nshed: true")
+		r.expect(r.ask(chat, body), 200, done)
+		got := r.ask(chat, body)
+		if r.expect(got, 429, `"type":"rate_limit_error"`); got.Header.Get("Retry-After") == "" || r.entries()[1].Outcome != slo.Shed {
+			t.Error(got.Header)
+		}
+	}
+}
+
+func TestKeys(t *testing.T) {
+	own, shared := newBackend(t, answer, "own"), newBackend(t, answer, "m")
+	t.Setenv("OWN_KEY", "its-key")
+	r := start(t, listing(shared)+"- {url: "+own.URL+", api_key_env: OWN_KEY}", func(o *router.Options) {
+		o.Keys, o.StatusKey, o.BackendKey = []string{"secret-1", "secret-2"}, "secret-status", "backend-key"
+	})
+	for _, path := range []string{"/", "/status", "/metrics"} {
+		r.expect(r.ask(path, "", "Authorization", "Bearer secret-1"), 401, "invalid_api_key")
+		r.expect(r.ask(path, "", "Authorization", "Basic bWU6c2VjcmV0LXN0YXR1cw=="), 200, shared.URL)
+	}
+	r.expect(r.ask("/v1/models", ""), 401, "invalid_api_key")
+	r.expect(r.ask(chat, question, "Authorization", "Bearer secret-status"), 401, "invalid_api_key")
+	r.expect(r.ask(chat, question, "X-Api-Key", "secret-2"), 200, done)
+	r.expect(r.ask(chat, `{"model": "own"}`, "Authorization", "Bearer secret-1"), 200, done)
+	for b, key := range map[*backend]string{shared: "backend-key", own: "its-key"} {
+		if sent := b.header.Load().(http.Header); sent.Get("Authorization") != "Bearer "+key || sent.Get("X-Api-Key") != "" {
+			t.Error(sent)
+		}
+	}
+	r.entries()
+}
+
+func TestAResponseStaysWithItsReplica(t *testing.T) {
+	store := func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, `{"id": "resp_%s"}`, r.Host) }
+	r := start(t, listing(newBackend(t, store), newBackend(t, store)))
+	first := r.ask("/v1/responses", `{"model": "m"}`)
+	id := strings.Split(first.text, `"`)[3]
+	for _, got := range []reply{r.ask("/v1/responses", `{"model": "m", "previous_response_id": "`+id+`"}`), r.ask("/v1/responses/"+id, "")} {
+		if got.replica != first.replica {
+			t.Errorf("%+v", got)
+		}
+	}
+	r.expect(r.ask("/v1/responses/other", ""), 404, "not seen")
+}
+
+// Each client leaves at a stage of its own, and every upstream request must end.
+func TestManyStreamsWithRandomCancelsLeaveNothingBehind(t *testing.T) {
+	const streams = 2000
+	var arrived, ended sync.WaitGroup
+	arrived.Add(streams)
+	ended.Add(streams)
+	finish := make(chan struct{})
+	infer := func(w http.ResponseWriter, r *http.Request) {
+		defer ended.Done()
+		stage := r.Header.Get("Stage")
+		if stage != "0" {
+			send(w, map[string]string{"2": role, "3": token, "4": token}[stage])
+		}
+		if arrived.Done(); stage == "4" {
+			<-finish
+			send(w, done)
+		} else {
+			<-r.Context().Done()
+		}
+	}
+	a, b := newBackend(t, infer), newBackend(t, infer)
+	before := runtime.NumGoroutine()
+	r := start(t, listing(a, b)+"policy: predicted", func(o *router.Options) { o.CheckEvery, o.Retries = time.Hour, 0 })
+	random := rand.New(rand.NewPCG(1, 2))
+	var clients sync.WaitGroup
+	for range streams {
+		stage, delay := random.IntN(5), time.Duration(random.IntN(200))*time.Millisecond
+		ctx, cancel := context.WithCancel(t.Context())
+		clients.Go(func() {
+			if <-finish; stage < 4 {
+				time.Sleep(delay)
+				cancel()
+			}
+		})
+		clients.Go(func() {
+			defer cancel()
+			if response, err := r.open(ctx, chat, question, "Stage", fmt.Sprint(stage)); err == nil {
+				_, _ = io.Copy(io.Discard, response.Body)
+				_ = response.Body.Close()
+			}
+		})
+	}
+	if arrived.Wait(); r.replica(a.URL).InFlight+r.replica(b.URL).InFlight != streams {
+		t.Error(r.Status().Replicas)
+	}
+	close(finish)
+	clients.Wait()
+	ended.Wait()
+	outcomes := map[slo.Outcome]int{}
+	for _, e := range r.entries() {
+		outcomes[e.Outcome]++
+	}
+	if outcomes[slo.OK] == 0 || outcomes[slo.OK]+outcomes[slo.Cancelled] != streams || r.replica(a.URL).State != "ready" {
+		t.Error(outcomes, r.Status().Replicas)
+	}
+	testenv.Eventually(t, "every goroutine has ended", func() bool { return runtime.NumGoroutine() <= before })
+}

@@ -1,0 +1,98 @@
+package wire_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"chiphours/internal/router/wire"
+)
+
+func events(data ...string) string { return "data: " + strings.Join(data, "\n\ndata: ") + "\n\n" }
+
+func delta(fields string) string {
+	return `{"id":"c","choices":[{"index":0,"delta":{` + fields + `},"logprobs":null,"finish_reason":null}],"usage":null}`
+}
+
+var streams = []struct {
+	api        wire.API
+	text, want string
+}{
+	{wire.Chat, ": ping\n\n" + events(delta(`"role":"assistant","content":""`), delta(`"content":null,"reasoning":"é"`), delta(`"content": "\"error\":{\"completion_tokens\":99"`),
+		delta(`"tool_calls":[{"function":{"arguments":"{"}}]`), `{"choices":[],"usage":{"prompt_tokens":7,"completion_tokens":5}}`, "[DONE]"), "3 7 5 true false"},
+	{wire.Chat, events(`{"choices":[{"text":"a"}]}`, "{\"choices\":[{\"text\":\"b\"},\ndata:{\"text\":\"c\",\"finish_reason\":\"stop\"}]}"), "2 0 0 true false"},
+	{wire.Chat, events(delta(`"content":"a"`)), "1 0 0 false false"},
+	{wire.Chat, events(delta(`"content":"a"`), `{"error":{"message":"no memory"}}`, "[DONE]"), "1 0 0 true true"},
+	{wire.Responses, "event: response.created\n" + events(`{"type":"response.created","response":{"id":"resp_1","error":null,"tools":[{"name":"f","parameters":{"error":{}}}]}}`,
+		`{"type":"response.output_text.delta","delta":"a"}`, `{"type":"response.output_text.done","text":"a"}`,
+		`{"type":"response.completed","response":{"usage":{"input_tokens":3,"output_tokens":1}}}`), "1 3 1 true false"},
+	{wire.Messages, events(`{"type":"message_start","message":{"content":[],"usage":{"input_tokens":9,"output_tokens":1}}}`, `{"type":"content_block_start","content_block":{"type":"text","text":""}}`,
+		`{"type":"content_block_delta","delta":{"type":"thinking_delta","thinking":"a"}}`, `{"type":"ping"}`, `{"type":"message_delta","delta":{},"usage":{"output_tokens":4}}`, `{"type":"message_stop"}`), "1 9 4 true false"},
+}
+
+func watch(w wire.Watcher, pieces ...string) string {
+	for _, piece := range pieces {
+		w.Write([]byte(piece))
+	}
+	w.Close()
+	return fmt.Sprint(w.Chunks, w.PromptTokens, w.OutputTokens, w.Ended, w.Failed)
+}
+
+func TestAStreamReadsTheSameWhereverItIsCut(t *testing.T) {
+	for _, s := range streams {
+		for _, ending := range []string{"\n", "\r\n", "\r"} {
+			text := strings.ReplaceAll(s.text, "\n", ending)
+			for cut := range len(text) {
+				if got := watch(wire.Watcher{API: s.api, IsStream: true}, text[:cut], text[cut:]); got != s.want {
+					t.Fatalf("%q, then %q: %s, want %s", text[:cut], text[cut:], got, s.want)
+				}
+			}
+		}
+	}
+}
+
+func TestLongEventsAndBodiesKeepTheirEnds(t *testing.T) {
+	body := strings.SplitAfter(`{"choices":[{"text":"`+strings.Repeat("some text, ", 1e5)+`"}],"usage":{"completion_tokens": 12}}`, " ")
+	if got := watch(wire.Watcher{}, body...); got != "0 0 12 true false" {
+		t.Error(got)
+	}
+	if got := watch(wire.Watcher{IsStream: true}, append([]string{"data:"}, body...)...); got != "1 0 12 false false" {
+		t.Error(got)
+	}
+}
+
+func TestRequests(t *testing.T) {
+	image := `"data:image/png;base64,` + strings.Repeat("QUJD", 1e6) + `"`
+	for body, want := range map[string]string{
+		`{"messages": ["abcd"], "system": "ab", "stream": true, "model": "a\u00e9"}`: `aé true 3 <nil>`,
+		`{"model": "a", "prompt": [1, 2, 3, 4], "stream": null}`:                     "a false 3 <nil>",
+		`{"model": "a", "messages": [{"url": ` + image + `}]}`:                       "a false 1003 <nil>",
+		`{"model": 1}`: " false 0 model must", `[]`: " false 0 the body", `{"model": "a"} x`: "a false 0 the body", `{"model": "a", "b": [}`: "a false 0 the body",
+		`{"b": ` + strings.Repeat("[", 1e6): " false 0 the body",
+	} {
+		r, err := wire.ParseRequest([]byte(body))
+		if got := fmt.Sprintf("%s %t %d %v", r.Model, r.Stream, r.Tokens, err); !strings.HasPrefix(got, want) {
+			t.Errorf("%.80s: %s, want %s", body, got, want)
+		}
+	}
+}
+
+func FuzzWire(f *testing.F) {
+	f.Add(`{"model": "a", "system": "b", "messages": [{"content": "base64"}], "stream": true}`, 9)
+	for _, s := range streams {
+		f.Add(s.text, 20)
+	}
+	f.Fuzz(func(t *testing.T, text string, cut int) {
+		body := []byte(text)
+		if _, err := wire.ParseRequest(body); string(body) != text || err == nil && !json.Valid(body) {
+			t.Error("the body was changed, or is not JSON")
+		}
+		cut = min(max(cut, 0), len(text))
+		for api := range wire.Messages + 1 {
+			if w := (wire.Watcher{API: api, IsStream: true}); len(text) < 16<<10 && watch(w, text) != watch(w, text[:cut], text[cut:]) {
+				t.Error("the cut matters")
+			}
+		}
+	})
+}
