@@ -4,7 +4,7 @@ DEV_ENV := .cache/dev-env
 FRAMEWORKS_ENV := .cache/frameworks-env
 LOOPBACK_ONLY := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
 
-.PHONY: build test test-integration test-frameworks lint lint-python bench golden screenshot
+.PHONY: build test test-integration test-frameworks lint lint-python bench bench-route golden screenshot
 
 build:
 	CGO_ENABLED=0 go build -o chiphours ./cmd/chiphours
@@ -19,7 +19,7 @@ test-integration: $(DEV_ENV)/ready
 	$(DEV_ENV)/bin/pytest --quiet -m install
 
 # Runs the real frameworks on the CPU, with no network but loopback. UPDATE=1 keeps their logs as fixtures.
-test-frameworks: build $(FRAMEWORKS_ENV)/ready
+test-frameworks: build $(FRAMEWORKS_ENV)/ready .cache/model/model.safetensors
 	$(LOOPBACK_ONLY) $(FRAMEWORKS_ENV)/bin/python -m pytest python/tests/frameworks $(PYTEST_FLAGS)
 
 lint: $(GOLANGCI_LINT) lint-python
@@ -30,11 +30,18 @@ lint-python: $(DEV_ENV)/ready
 	$(DEV_ENV)/bin/ruff format --check
 	$(DEV_ENV)/bin/mypy
 
-bench: build $(DEV_ENV)/ready
+bench: bench-route build $(DEV_ENV)/ready
 	$(DEV_ENV)/bin/python -B bench/run.py ./chiphours .cache/bench
 	PYTHONPATH=python $(DEV_ENV)/bin/python bench/recorder.py
 	$(DEV_ENV)/bin/python -B bench/readings.py ./chiphours .cache/bench
 	go run ./bench/serve ./chiphours .cache/bench
+
+# Needs nginx.
+bench-route: build .cache/peer-env/ready
+	go build -o .cache/bench/route ./bench/route
+	$(LOOPBACK_ONLY) .cache/bench/route ./chiphours .cache/peer-env/bin/vllm-router .cache/bench
+	go test ./internal/router/schedule -run '^$$' -bench Decision
+	bench/replay.sh ./chiphours ../shared/data/traces
 
 golden:
 	go test ./internal/cli ./internal/metrics -update
@@ -49,3 +56,6 @@ $(GOLANGCI_LINT):
 	python3 -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --requirement $<
 	touch $@
+
+.cache/model/model.safetensors: | $(FRAMEWORKS_ENV)/ready
+	$(FRAMEWORKS_ENV)/bin/hf download HuggingFaceTB/SmolLM2-135M-Instruct --local-dir $(@D) --include '*.json' --include '*.safetensors'

@@ -29,8 +29,9 @@ type logFlags struct {
 	stitch   stitch.Options
 
 	// wants is what is read besides events, and skips may hold those. readings is what was last found.
-	wants, skips format.Contents
-	readings     readings.ByJob
+	wants, skips  format.Contents
+	readings      readings.ByJob
+	lastingLabels bool
 }
 
 func (f *logFlags) register(command *cobra.Command) {
@@ -62,7 +63,7 @@ func (f *logFlags) read(command *cobra.Command, paths []string) ([]stitch.Job, [
 }
 
 func (f *logFlags) readAll(command *cobra.Command, paths []string) ([]stitch.Job, []string, error) {
-	options := input.Options{Wants: f.wants | format.Events&^f.skips, Table: f.table, Zone: f.zone, Stdin: command.InOrStdin()}
+	options := input.Options{LastingLabels: f.lastingLabels, Wants: f.wants | format.Events&^f.skips, Table: f.table, Zone: f.zone, Stdin: command.InOrStdin()}
 	for _, path := range f.profiles {
 		profile, err := readProfile(path)
 		if err != nil {

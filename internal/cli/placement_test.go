@@ -2,11 +2,15 @@ package cli_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
+
+	"chiphours/internal/testenv"
 )
 
 // Job 1 waits for a dependency, and is requeued.
@@ -130,4 +134,21 @@ func TestPodsWaitFromCreationUntilScheduled(t *testing.T) {
 	})
 	asJSON(t, "placement", file(t, placedPod+"\n"+placedPod), "--by", "size").require(t, figures{"groups.0.group": "3-4", "groups.0.count": 1})
 	requireFailure(t, 1, "cut short", "placement", file(t, podList[:500]))
+}
+
+func TestArraysAndCutIDsCountOnceForEachTask(t *testing.T) {
+	const header, times = "JobID|Submit|Eligible|Start|End|State\n", "|1767225600|1767225600|"
+	pending := `{"meta": {"slurm": {}}, "jobs": [{"job_id": 100, "array": {"job_id": 100, "task": "0-99", "task_id": {"set": false}},
+"state": {"current": ["PENDING"]}, "time": {"submission": 1767225600, "eligible": 1767225600}}]}`
+	asJSON(t, "placement", file(t, pending)).require(t, figures{"groups.0.waiting": 100})
+	asJSON(t, "placement", file(t, pending), file(t, header+"100_[0-99]"+times+"None|1767225700|CANCELLED by 5\n")).require(t, figures{"groups.0.waiting": 0, "groups.0.abandoned": 100})
+	cut := asJSON(t, "placement", file(t, header+strings.Repeat("123456789_1+"+times+"1767225660|Unknown|RUNNING\n", 3)))
+	cut.require(t, figures{"groups.0.count": 3})
+	cut.requireWarning(t, "cut 3 job ids")
+}
+
+func TestALaterScrapesBacklogReplacesAnEarlierOne(t *testing.T) {
+	earlier, later := file(t, schedulerScrape), file(t, strings.Replace(schedulerScrape, `"unschedulable"} 2`, `"unschedulable"} 0`, 1))
+	testenv.Must(t, os.Chtimes(earlier, time.Time{}, time.Now().Add(-time.Hour)))
+	asJSON(t, "placement", later, earlier).require(t, figures{"groups.0.waiting": 0})
 }

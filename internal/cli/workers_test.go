@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -334,8 +335,8 @@ func TestTheServerAgreesWithTheCommandsAfterTwoPushes(t *testing.T) {
 		succeed(t, "push", "--server", server.url, "--no-ledger", "--job", name, waits[0])
 	}
 	for name, source := range map[string]string{"a": ranks, "ray-demo": "testdata/runs/ray-train", "federated": "testdata/runs/systemds"} {
-		want := fmt.Sprint(asJSON(t, "workers", source, "--job", name))
-		if served, asked := parseJSON(t, get("/api/v1/jobs/"+name+"/workers")), asJSON(t, "workers", server.url, "--job", name); fmt.Sprint(served) != want || fmt.Sprint(asked) != want {
+		want := fmt.Sprint(asJSON(t, "workers", source, "--job", name)["total"])
+		if served, asked := parseJSON(t, get("/api/v1/jobs/"+name+"/workers")), asJSON(t, "workers", server.url, "--job", name); fmt.Sprint(served["total"]) != want || fmt.Sprint(asked) != fmt.Sprint(served) {
 			t.Errorf("%s:\n%v\n%v\nwant\n%v", name, served, asked, want)
 		}
 	}
@@ -353,4 +354,35 @@ func TestTheServerAgreesWithTheCommandsAfterTwoPushes(t *testing.T) {
 		call(t.Context(), http.MethodDelete, server.url+"/api/v1/jobs/"+name, "")
 	}
 	requireText(t, get("/placement"), "No waits are known")
+}
+
+func TestPushedWorkersAreNeitherDroppedNorDoubled(t *testing.T) {
+	server := newServer(t).start()
+	logs := folder(t, map[string]string{"1/w.log": systemDSWorker[:130], "2/w.log": strings.Repeat("output\n", 20000) + systemDSWorker, "2/dead.log": "OutOfMemoryError\n"})
+	push := func(path string) job {
+		succeed(t, "push", "--server", server.url, "--job", "a", filepath.Join(logs, path))
+		return parseJSON(t, server.get("/api/v1/jobs/a/workers"))
+	}
+	push("1/w.log").require(t, figures{"total.partial": true})
+	testenv.Must(t, os.WriteFile(filepath.Join(logs, "1/w.log"), []byte(systemDSWorker), 0o600))
+	push("").require(t, figures{"total.workers": 3, "total.partial": true, "total.cache_hits_memory": 10, "workers.0.reachable": true})
+	testenv.Must(t, os.WriteFile(filepath.Join(logs, "2/dead.log"), []byte(systemDSWorker[:130]+"\n"+systemDSWorker), 0o600))
+	push("2").require(t, figures{"total.workers": 3, "total.partial": false, "total.cache_hits_memory": 15})
+}
+
+func TestAProcessIsKnownByMoreThanItsName(t *testing.T) {
+	scrape := func(start, cpu int) string {
+		return fmt.Sprintf("process_start_time_seconds %d\nprocess_cpu_seconds_total %d\n", 1767225600+start, cpu)
+	}
+	asJSON(t, "workers", file(t, scrape(0, 100)+scrape(1, 101)+scrape(0, 102)+scrape(500, 200))).require(t, figures{"total.cpu_seconds": 302})
+	asJSON(t, "workers", file(t, scrape(0, 100)), file(t, scrape(0, 110))).requireWarning(t, "counted twice")
+	url := serving(t, scrape(0, 100))
+	asJSON(t, "workers", url, url+"/metrics", url+"/probe?target=a", url+"/probe?target=b").require(t, figures{"total.workers": 3})
+	asJSON(t, "workers", file(t, "process_cpu_seconds_total{rank=\"0\"} 1\nprocess_cpu_seconds_total{rank=\"1\"} 9\n")).require(t, figures{"workers.1.cpu_seconds": 9})
+}
+
+func TestAKernelKeepsItsTimeAndTheWorldSizeShowsAMissingRank(t *testing.T) {
+	asJSON(t, "workers", file(t, `{"distributedInfo": {"rank": 0, "world_size": 2}, "traceEvents": [
+{"ph": "X", "cat": "kernel", "name": "gemm", "pid": 0, "tid": 7, "ts": 1e6, "dur": 5e6}, {"ph": "X", "cat": "kernel", "name": "add", "pid": 0, "tid": 7, "ts": 5e6, "dur": 2e6},
+{"ph": "X", "cat": "cuda_sync", "name": "Stream Sync", "pid": 0, "tid": 7, "ts": 2e6, "dur": 6e6}]}`)).require(t, figures{"total.heavy_hitters.0.seconds": 5, "total.partial": true})
 }

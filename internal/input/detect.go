@@ -27,6 +27,8 @@ const headBytes = 64 << 10
 // notALog is why a file was passed over.
 type notALog struct{ error }
 
+var errUnknownText = errors.New("no line is in a known format")
+
 func (l *loader) decode(s format.Text) (format.Result, error) {
 	if s.Wants&format.Events != 0 && tfevents.Detect(s.Head) {
 		return tfevents.Read(s, s.File)
@@ -71,7 +73,7 @@ func (l *loader) decodeText(s format.Text) (format.Result, error) {
 	if err == nil && layout != nil && !layout.Complete {
 		_, err = layout.Read(s)
 	} else if err == nil {
-		err = errors.New("no line is in a known format")
+		err = errUnknownText
 	}
 	return result, notALog{err}
 }

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -8,14 +9,18 @@ import (
 	"chiphours/internal/format"
 )
 
-// labels names each file by as few of the last parts of its path as tell it from the others.
-func labels(files []file) []string {
+// labels names each file by as few of the last parts of its path as tell it from the others, or else in a way that lasts.
+func labels(files []file, lasting bool) []string {
+	host, _ := os.Hostname() // the path must do
 	names, parts := make([]string, len(files)), make([][]string, len(files))
 	var open []int
 	for i, f := range files {
 		absolute, _ := filepath.Abs(f.path)
-		if parts[i], open = strings.Split(absolute, string(filepath.Separator)), append(open, i); f.path == Stdin {
-			parts[i] = []string{"stdin"}
+		if f.path == Stdin {
+			absolute = "stdin"
+		}
+		if parts[i], names[i] = strings.Split(absolute, string(filepath.Separator)), host+":"+absolute; !lasting {
+			open = append(open, i)
 		}
 	}
 	for depth := 0; len(open) > 0; depth++ {

@@ -21,10 +21,11 @@ import (
 
 // Options say how to read.
 type Options struct {
-	// Wants of format.Workers alone lists the files that cannot be read as workers with an error.
-	Wants    format.Contents
-	Profiles []*textlog.Profile
-	Table    table.Options
+	Wants format.Contents
+	// LastingLabels names a file's worker by its host and whole path, which do not depend on what it is read with.
+	LastingLabels bool
+	Profiles      []*textlog.Profile
+	Table         table.Options
 	// Zone is that of the timestamps that have none; nil if not known.
 	Zone  *time.Location
 	Stdin io.Reader
@@ -80,7 +81,7 @@ func Load(paths []string, options Options) (Loaded, error) {
 	if err != nil {
 		return Loaded{}, err
 	}
-	for i, label := range labels(found.files) {
+	for i, label := range labels(found.files, options.LastingLabels) {
 		found.files[i].label = label
 	}
 	l := &loader{Options: options, text: textlog.NewReader(options.Profiles), progress: io.Discard}
@@ -92,7 +93,12 @@ func Load(paths []string, options Options) (Loaded, error) {
 	readers.SetLimit(min(runtime.GOMAXPROCS(0), maxReaders))
 	for i, f := range found.files {
 		readers.Go(func() error {
-			results[i], passedOver[i] = l.read(f)
+			results[i], passedOver[i] = l.read(f, l.Wants)
+			// A text is searched for one thing at a time, and SystemDS's figures can come at its very end.
+			why, _ := errors.AsType[notALog](passedOver[i])
+			if errors.Is(why.error, errUnknownText) && l.Wants&format.Workers != 0 && f.info != nil && f.info.Mode().IsRegular() {
+				results[i], passedOver[i] = l.read(f, format.Workers)
+			}
 			if _, harmless := errors.AsType[notALog](passedOver[i]); harmless || options.Wants == format.Workers {
 				return nil
 			}
@@ -103,8 +109,8 @@ func Load(paths []string, options Options) (Loaded, error) {
 		return Loaded{}, err
 	}
 
-	if options.Wants == format.Workers {
-		listUnreadable(found.files, results, passedOver)
+	if options.Wants&format.Workers != 0 {
+		listUnreadable(found.files, results, passedOver, options.Wants == format.Workers)
 	}
 	loaded := Loaded{Warnings: found.warnings}
 	for i, result := range results {
@@ -133,10 +139,10 @@ func totalSize(files []file) (total int64) {
 }
 
 // read returns a notALog error for a file that does no harm by being left out.
-func (l *loader) read(f file) (result format.Result, err error) {
+func (l *loader) read(f file, wants format.Contents) (result format.Result, err error) {
 	opened := false
 	err = f.open(l.Stdin, l.progress, func(text format.Text) (err error) {
-		opened, text.Zone, text.Wants = true, l.Zone, l.Wants
+		opened, text.Zone, text.Wants = true, l.Zone, wants
 		result, err = l.decode(text)
 		return err
 	})

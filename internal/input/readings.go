@@ -68,7 +68,7 @@ func decodeOtherText(s format.Text) (result format.Result, err error) {
 
 // Unreadable is the result of a worker that gave no figures.
 func Unreadable(worker, file string, reason error) format.Result {
-	s := &format.Stream{File: file, Format: "unreadable"}
+	s := &format.Stream{File: file, Format: workers.Unreadable}
 	s.Readings.AddSnapshot(&workers.Snapshot{
 		Process: workers.Process{Worker: format.Clip(worker, format.MaxNameBytes), Role: workers.Worker, Source: s.Format},
 		Error:   format.Clip(reason.Error(), 1000),
@@ -76,8 +76,9 @@ func Unreadable(worker, file string, reason error) format.Result {
 	return format.Result{Streams: []*format.Stream{s}}
 }
 
-// listUnreadable makes a worker of each file that failed, if it was named or looks like a neighbour that is one worker's.
-func listUnreadable(files []file, results []format.Result, failures []error) {
+// listUnreadable makes a worker of each file that failed, if it looks like a neighbour that is one
+// worker's or, where only workers are wanted, was named or is damaged.
+func listUnreadable(files []file, results []format.Result, failures []error, onlyWorkers bool) {
 	kind := func(f file) string { return filepath.Dir(f.path) + "\x00" + filepath.Ext(f.path) }
 	perWorker := map[string]bool{}
 	for i, result := range results {
@@ -86,7 +87,7 @@ func listUnreadable(files []file, results []format.Result, failures []error) {
 		}
 	}
 	for i, err := range failures {
-		if _, harmless := errors.AsType[notALog](err); err != nil && (files[i].named || !harmless || perWorker[kind(files[i])]) {
+		if _, harmless := errors.AsType[notALog](err); err != nil && (onlyWorkers && (files[i].named || !harmless) || perWorker[kind(files[i])]) {
 			results[i], failures[i] = Unreadable(files[i].label, files[i].path, err), nil
 		}
 	}

@@ -56,7 +56,9 @@ func IsURL(source string) bool {
 
 // All asks each URL once, in parallel.
 func All(ctx context.Context, urls []string, options Options) []Answer {
-	urls = slices.Compact(slices.Sorted(slices.Values(urls)))
+	endpoint := func(address string) string { return strings.TrimSuffix(strings.TrimRight(address, "/"), "/metrics") }
+	urls = slices.SortedFunc(slices.Values(urls), func(a, b string) int { return strings.Compare(endpoint(a), endpoint(b)) })
+	urls = slices.CompactFunc(urls, func(a, b string) bool { return endpoint(a) == endpoint(b) })
 	answers := make([]Answer, len(urls))
 	var askers errgroup.Group
 	askers.SetLimit(maxAtOnce)
@@ -75,7 +77,7 @@ func ask(ctx context.Context, address string, options Options) (a Answer) {
 	if err != nil || base.Host == "" {
 		return Answer{Name: "a URL", Err: errors.New("it is not a valid URL")}
 	}
-	a.Name = (&url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path}).String()
+	a.Name = (&url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path, RawQuery: base.RawQuery}).String()
 	target := *base
 	if strings.Trim(target.Path, "/") == "" {
 		target.Path = "/metrics"
@@ -155,11 +157,8 @@ func readScrape(body io.ReadCloser, name string, options Options) (format.Result
 	folder := prom.NewFolder(name, name)
 	folder.Add(samples, event.Time(time.Now().UnixMicro())*1000)
 	result, err := folder.Result()
-	const advice = "give --prometheus, or --scrape-ray, which takes samples from whoever else scrapes it"
 	if folder.IsRay && !options.Ray {
-		return format.Result{}, errors.New("it is Ray's; " + advice)
-	} else if folder.IsPython && !options.Ray {
-		result.Warn("a Python endpoint tells of the process that serves it; for a Ray node, " + advice)
+		return format.Result{}, errors.New("it is Ray's; give --prometheus, or --scrape-ray, which takes samples from whoever else scrapes it")
 	}
 	return result, err
 }

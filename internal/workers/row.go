@@ -12,6 +12,9 @@ import (
 // ProfilerSource is the source whose lives are stretches that were traced, and no restarts.
 const ProfilerSource = "profiler"
 
+// Unreadable is the source of a worker that gave nothing. It counts only until another source has its figures.
+const Unreadable = "unreadable"
+
 // runs yields each stretch of a list whose items have the same key.
 func runs[T any, K comparable](list []T, key func(T) K) (all [][]T) {
 	for len(list) > 0 {
@@ -45,6 +48,9 @@ func compareNaturally(a, b string) int {
 // newRow adds up each source's lives. Where sources tell of the same figure, the highest stands.
 func newRow(snapshots []*Snapshot, top int) *Row {
 	r := &Row{Worker: snapshots[0].Worker, Reachable: true, Figures: Figures{Stats: map[string]float64{}}}
+	if read := slices.DeleteFunc(slices.Clone(snapshots), func(s *Snapshot) bool { return s.Source == Unreadable }); len(read) > 0 {
+		snapshots = read
+	}
 	var latest event.Time
 	tables := 0
 	for _, lives := range runs(snapshots, func(s *Snapshot) string { return s.Source }) {
@@ -62,7 +68,7 @@ func newRow(snapshots []*Snapshot, top int) *Row {
 			if r.HittersAreLowerBounds = r.HittersAreLowerBounds || life.Cut; life.Host != "" {
 				r.Host = &life.Host
 			}
-			if len(life.Hitters) > 0 {
+			if r.worldSize = life.WorldSize; len(life.Hitters) > 0 {
 				table, tables = joined(table, life.Hitters, add), tables+1
 			}
 		}

@@ -35,6 +35,8 @@ type Process struct {
 type Snapshot struct {
 	Process
 	Host string
+	// WorldSize is how many ranks its job has; zero if not known.
+	WorldSize int
 	// Time is zero if not known.
 	Time  event.Time
 	Stats map[string]float64
@@ -64,16 +66,16 @@ type State struct {
 // memory. The result does not depend on order or repeats. A running total is the
 // highest seen, which survives a source that zeroes it at the end.
 func (s *Snapshot) Absorb(other *Snapshot) {
-	if s.Stats == nil {
-		s.Stats = make(map[string]float64, len(other.Stats))
+	if s.WorldSize = max(s.WorldSize, other.WorldSize); s.Stats == nil {
+		s.Stats, s.Error = make(map[string]float64, len(other.Stats)), other.Error
 	}
 	age := cmp.Compare(other.Time, s.Time)
 	switch age {
 	case 1:
 		maps.DeleteFunc(s.Stats, func(name string, _ float64) bool { return Describe(name).Kind.isLevel() })
 		s.Time, s.Host, s.Cut, s.Error = other.Time, other.Host, other.Cut, other.Error
-	case 0:
-		s.Host, s.Cut, s.Error = max(s.Host, other.Host), s.Cut || other.Cut, max(s.Error, other.Error)
+	case 0: // a block that was half written is later read whole
+		s.Host, s.Cut, s.Error = max(s.Host, other.Host), s.Cut || other.Cut, min(s.Error, other.Error)
 	}
 	for name, value := range other.Stats {
 		if age >= 0 || !Describe(name).Kind.isLevel() {

@@ -60,8 +60,9 @@ type Row struct {
 	Figures
 
 	// table is the whole of the heavy hitters, and must not be changed. gaps says that they are from several cut tables.
-	table []Hitter
-	gaps  bool
+	table     []Hitter
+	gaps      bool
+	worldSize int
 }
 
 // SeenState is a state and when it was first seen.
@@ -134,6 +135,7 @@ func Summarize(jobs []Job, top int) *Summary {
 			prefix = job.Name + "/"
 		}
 		s.checkRanks(prefix, rows[Worker])
+		s.checkTwins(job.Snapshots)
 		for _, row := range slices.Concat(rows[Worker], rows[Coordinator], rows[Merged]) {
 			row.Worker = prefix + row.Worker
 		}
@@ -158,7 +160,7 @@ func (s *Summary) standIns(merged, workers []*Row) (alone []*Row) {
 		own := slices.DeleteFunc(slices.Clone(workers), func(w *Row) bool { return !slices.Equal(w.Sources, m.Sources) })
 		if len(own) == 0 {
 			alone = append(alone, m)
-			s.Warnings = append(s.Warnings, "the total is the coordinator's own merge, which silently leaves out any worker that it could not reach; give the workers' logs to see each")
+			s.Warnings = append(s.Warnings, "the total is the coordinator's own merge, which silently leaves out any worker that it could not reach, and several coordinators are taken to share their workers; give the workers' logs to see each")
 			continue
 		}
 		ours := totalStats(own)
@@ -174,19 +176,34 @@ func (s *Summary) standIns(merged, workers []*Row) (alone []*Row) {
 	return alone
 }
 
-// checkRanks notices a rank that is lower than another and left no figures.
+// checkRanks notices a rank that left no figures.
 func (s *Summary) checkRanks(prefix string, rows []*Row) {
-	next := 0
+	next, size := 0, 0
 	for _, row := range rows {
-		rank, err := strconv.Atoi(strings.TrimPrefix(row.Worker, "rank "))
-		if err != nil || !strings.HasPrefix(row.Worker, "rank ") {
+		text, isRank := strings.CutPrefix(row.Worker, "rank ")
+		if rank, err := strconv.Atoi(text); err == nil && isRank {
+			if size = max(size, rank+1, row.worldSize); rank == next {
+				next++
+			}
+		}
+	}
+	if next < size {
+		s.Total.Partial = true
+		s.Warnings = append(s.Warnings, fmt.Sprintf("%srank %d has no figures, though there are at least %d ranks", prefix, next, size))
+	}
+}
+
+// checkTwins notices saved scrapes that may be of one process, since only their files name them.
+func (s *Summary) checkTwins(snapshots []*Snapshot) {
+	byStart := map[string]string{}
+	for _, one := range snapshots {
+		if one.Source != "prometheus" || one.Time != 0 || one.Life == "" {
 			continue
-		} else if rank > next {
-			s.Total.Partial = true
-			s.Warnings = append(s.Warnings, fmt.Sprintf("%srank %d has no figures, though rank %d has", prefix, next, rank))
+		} else if twin, found := byStart[one.Life]; found {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("%s and %s started in the same second; if they are scrapes of one process, it is counted twice: join them into one file", twin, one.Worker))
 			return
 		}
-		next++
+		byStart[one.Life] = one.Worker
 	}
 }
 

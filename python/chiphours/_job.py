@@ -38,6 +38,21 @@ def current() -> "Job | None":
     return _open[-1] if _open else None
 
 
+class _Reusable:
+    """A context manager that can be entered again, as one that a generator makes cannot."""
+
+    def __init__(self, make: Callable[[], AbstractContextManager[None]]) -> None:
+        self._make = make
+        self._entered: list[AbstractContextManager[None]] = []
+
+    def __enter__(self) -> None:
+        self._entered.append(self._make())
+        self._entered[-1].__enter__()
+
+    def __exit__(self, *outcome: Any) -> None:
+        self._entered.pop().__exit__(*outcome)
+
+
 class Job:
     """One attempt of a training job. It starts when made, and ends with its `with` block or `close`.
 
@@ -66,7 +81,7 @@ class Job:
         timeline: bool | None = None,
     ) -> None:
         self.name = _environment.text(name or "") or _environment.job_name()
-        self.rank = _environment.rank() if rank is None else int(rank)
+        self.rank = _environment.rank() if rank is None or int(rank) < 0 else int(rank)  # -1 is "not distributed"
         self._timeline = (self.rank or 0) < TIMELINE_RANKS if timeline is None else timeline
         self._accelerators = accelerators or _environment.allocated_accelerators()
         self._pid = os.getpid()
@@ -92,21 +107,22 @@ class Job:
 
     def phase(self, phase: Phase) -> AbstractContextManager[None]:
         """Times one of the ledger's own phases. Any other name makes an `event`."""
-        return self._span(phase) if phase in _PHASES else self.event(phase)
+        return _Reusable(lambda: self._span(phase)) if phase in _PHASES else self.event(phase)
 
     def event(self, name: str) -> AbstractContextManager[None]:
         """Times named work that holds up training, such as "eval"."""
-        return self._span("custom", name=_environment.text(str(name).lower()))
+        return _Reusable(lambda: self._span("custom", name=_environment.text(str(name).lower())))
 
     def checkpoint(
         self, step: SupportsInt | None = None, *, tier: Tier = "persistent", asynchronous: bool = False
     ) -> AbstractContextManager[None]:
         """Times the part of a save that blocks training. The checkpoint holds the result of `step`."""
-        return self._checkpoint("checkpoint_save", step, {"tier": tier, "async": bool(asynchronous) or None})
+        fields = {"tier": tier, "async": bool(asynchronous) or None}
+        return _Reusable(lambda: self._checkpoint("checkpoint_save", step, fields))
 
     def restore(self, step: SupportsInt | None = None, *, tier: Tier = "persistent") -> AbstractContextManager[None]:
         """Times a restore."""
-        return self._checkpoint("checkpoint_restore", step, {"tier": tier})
+        return _Reusable(lambda: self._checkpoint("checkpoint_restore", step, {"tier": tier}))
 
     def slices(self, *, active: int, available: int, total: int) -> None:
         """Records an elastic job's slices from now on."""
@@ -166,7 +182,9 @@ class Job:
 
     def _snapshot(self) -> None:
         with harmless("collect statistics"):
-            self._journal.event("worker_stats", host=os.uname().nodename, **self._statistics.snapshot())
+            size = None if self.rank is None else _environment.number("WORLD_SIZE")
+            snapshot = self._statistics.snapshot()
+            self._journal.event("worker_stats", host=os.uname().nodename, world_size=size, **snapshot)
 
     def _add_totals(self, **totals: float) -> None:
         """Writes running totals at once. With no time, they replace none of the last snapshot's levels."""

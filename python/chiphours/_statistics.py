@@ -1,16 +1,19 @@
 """Counts what a worker process spends on garbage collection, compilation and named regions."""
 
+import functools
 import gc
 import sys
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from chiphours._environment import text
 from chiphours._trouble import harmless
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 _MAX_REGIONS = 2000
 _OTHER_REGIONS = "(other)"
@@ -19,22 +22,51 @@ _OTHER_REGIONS = "(other)"
 _regions: dict[str, list[float]] = {}
 
 
-@contextmanager
-def timed(name: str) -> Iterator[None]:
+class timed:
     """Adds a block, or as a decorator each call, to this worker's table of heavy hitters.
 
-    It measures the host's wall-clock time, nested regions included. Names beyond 2,000 are counted as `(other)`.
+    It measures the host's wall-clock time, nested regions included. A generator's is the time spent making its items.
+    Names beyond 2,000 are counted as `(other)`.
     """
-    began = time.perf_counter()
-    try:
-        yield
-    finally:
-        seconds, name = time.perf_counter() - began, str(name)
-        if name not in _regions and len(_regions) >= _MAX_REGIONS:
-            name = _OTHER_REGIONS
+
+    def __init__(self, name: str) -> None:
+        self._name = str(name)
+        self._began: list[float] = []
+
+    def __enter__(self) -> None:
+        self._began.append(time.perf_counter())
+
+    def __exit__(self, *_: object) -> None:
+        seconds = time.perf_counter() - self._began.pop()
+        name = self._name if self._name in _regions or len(_regions) < _MAX_REGIONS else _OTHER_REGIONS
         row = _regions.setdefault(name, [0, 0.0])
         row[0] += 1
         row[1] += seconds
+
+    def __call__(self, function: F) -> F:
+        import inspect
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            with timed(self._name):
+                return function(*args, **kwargs)
+
+        async def wait(*args: Any, **kwargs: Any) -> Any:
+            with timed(self._name):
+                return await function(*args, **kwargs)
+
+        def generate(*args: Any, **kwargs: Any) -> Any:
+            sent = None
+            with closing(function(*args, **kwargs)) as items:
+                while True:
+                    try:
+                        with timed(self._name):
+                            item = items.send(sent)
+                    except StopIteration as end:
+                        return end.value
+                    sent = yield item
+
+        is_coroutine, is_generator = inspect.iscoroutinefunction(function), inspect.isgeneratorfunction(function)
+        return cast(F, functools.wraps(function)(wait if is_coroutine else generate if is_generator else call))
 
 
 class _Collections:

@@ -1,5 +1,6 @@
 """The recorder in an ordinary run."""
 
+import asyncio
 import gc
 import threading
 import time
@@ -10,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import chiphours
-from support import ROOT, events, report, run
+from support import ROOT, chiphours_json, events, report, run
 
 
 @pytest.fixture
@@ -198,3 +199,24 @@ def test_the_manuals_first_example_runs():
     stubs = "first, last = 0, 300\ntrain_step = save = evaluate = lambda *_: None\n"
     assert run(stubs + example).stderr == ""
     assert report()["productive_steps"] == 300
+
+
+def test_timers_can_be_used_again_and_on_coroutines_and_generators():
+    @chiphours.timed("coroutine")
+    async def wait():
+        await asyncio.sleep(0.02)
+
+    @chiphours.timed("generator")
+    def batches():
+        time.sleep(0.02)
+        yield "batch"
+
+    with chiphours.Job("a", rank=-1) as job:
+        timer, evaluation = chiphours.timed("again"), job.event("eval")
+        for _ in range(2):
+            with timer, evaluation:
+                time.sleep(0.01)
+        asyncio.run(wait())
+        assert list(batches()) == ["batch"]
+    table = chiphours_json("workers", "chiphours-logs")["total"]["heavy_hitters"]
+    assert [row["seconds"] >= 0.019 for row in table] == [True] * 3 and len(events("phase_end")) == 2

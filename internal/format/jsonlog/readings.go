@@ -70,17 +70,18 @@ type stateField struct {
 
 // snapshotFields are the fields of a worker_stats line that no event has.
 type snapshotFields struct {
-	Source  string              `json:"source,omitempty"`
-	Worker  string              `json:"worker,omitempty"`
-	Role    string              `json:"role,omitempty"`
-	Host    string              `json:"host,omitempty"`
-	Since   instant             `json:"since,omitempty"`
-	Life    string              `json:"life,omitempty"`
-	Stats   map[string]*float64 `json:"stats,omitempty"`
-	Hitters []workers.Hitter    `json:"heavy_hitters,omitempty"`
-	Cut     bool                `json:"heavy_hitters_cut,omitempty"`
-	States  []stateField        `json:"states,omitempty"`
-	Error   string              `json:"error,omitempty"`
+	Source    string              `json:"source,omitempty"`
+	Worker    string              `json:"worker,omitempty"`
+	Role      string              `json:"role,omitempty"`
+	Host      string              `json:"host,omitempty"`
+	WorldSize uint32              `json:"world_size,omitempty"`
+	Since     instant             `json:"since,omitempty"`
+	Life      string              `json:"life,omitempty"`
+	Stats     map[string]*float64 `json:"stats,omitempty"`
+	Hitters   []workers.Hitter    `json:"heavy_hitters,omitempty"`
+	Cut       bool                `json:"heavy_hitters_cut,omitempty"`
+	States    []stateField        `json:"states,omitempty"`
+	Error     string              `json:"error,omitempty"`
 }
 
 type placementLine struct {
@@ -136,7 +137,7 @@ func (d *decoder) addSnapshot() error {
 	var t texts
 	s := &workers.Snapshot{
 		Process: workers.Process{Worker: t.name(f.Worker), Role: workers.Role(t.name(f.Role)), Source: t.name(cmp.Or(f.Source, RecorderSource)), Life: t.name(f.Life)},
-		Host:    t.name(f.Host), Time: event.Time(at), Stats: map[string]float64{}, Hitters: f.Hitters, Cut: f.Cut, Error: t.keep(f.Error, maxIDBytes),
+		Host:    t.name(f.Host), WorldSize: int(f.WorldSize), Time: event.Time(at), Stats: map[string]float64{}, Hitters: f.Hitters, Cut: f.Cut, Error: t.keep(f.Error, maxIDBytes),
 	}
 	rank, err := count(n.Rank)
 	if present(n.Rank) && s.Worker == "" {
@@ -298,7 +299,7 @@ func WriteReadings(w io.Writer, job string, set *readings.Set) error {
 
 func snapshotLine(job string, s *workers.Snapshot) any {
 	f := snapshotFields{
-		Source: s.Source, Worker: s.Worker, Role: string(s.Role), Host: s.Host, Life: s.Life,
+		Source: s.Source, Worker: s.Worker, Role: string(s.Role), Host: s.Host, WorldSize: uint32(s.WorldSize), Life: s.Life,
 		Stats: map[string]*float64{}, Hitters: s.Hitters, Cut: s.Cut, Error: s.Error,
 	}
 	for name, value := range s.Stats {

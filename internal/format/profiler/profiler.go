@@ -35,11 +35,17 @@ type trace struct {
 	rows    map[string]int32
 
 	host, process string
-	rank          *int
-	base, first   int64
+	distributed   struct {
+		Rank      *uint32
+		WorldSize uint32 `json:"world_size"`
+	}
+	base, first int64
 }
 
 const maxNameBytes = 2048
+
+// echoes are the categories that span the whole trace, or repeat an event of the host's over a stream's kernels.
+var echoes = []string{"Trace", "gpu_user_annotation", "cuda_sync"}
 
 // Read makes one snapshot of each trace. Those of one process add up.
 func Read(text format.Text) (format.Result, error) {
@@ -66,9 +72,7 @@ func (t *trace) addMember(name string, value []byte) error {
 	case "baseTimeNanoseconds":
 		_ = json.Unmarshal(value, &t.base)
 	case "distributedInfo":
-		var info struct{ Rank *int }
-		_ = json.Unmarshal(value, &info)
-		t.rank = info.Rank
+		_ = json.Unmarshal(value, &t.distributed)
 	}
 	return nil
 }
@@ -83,8 +87,7 @@ func (t *trace) addEvent(data []byte) error {
 		Start    float64         `json:"ts"`
 		Length   float64         `json:"dur"`
 	}
-	// One kind is the whole trace, and the other repeats an annotation over a stream's kernels.
-	if err := format.DecodeJSON(data, &e); e.Phase != "X" || e.Category == "Trace" || e.Category == "gpu_user_annotation" {
+	if err := format.DecodeJSON(data, &e); e.Phase != "X" || slices.Contains(echoes, e.Category) {
 		return nil //nolint:nilerr // what is not timed need not be readable
 	} else if err != nil {
 		return err
@@ -103,6 +106,10 @@ func (t *trace) addEvent(data []byte) error {
 		if row, known = t.rows[name]; !known {
 			row, t.rows[name], t.table = int32(len(t.table)), int32(len(t.table)), append(t.table, workers.Hitter{Name: name})
 		}
+	}
+	if e.Category == "kernel" || strings.HasPrefix(e.Category, "gpu_mem") { // these hold no others, though they can overlap
+		t.table[row].Seconds, t.table[row].Count = t.table[row].Seconds+e.Length/1e6, t.table[row].Count+1
+		return nil
 	}
 	whole, fraction := math.Modf(e.Start)
 	s, thread := span{int64(whole)*1000 + int64(math.Round(fraction*1000)), int64(math.Round(e.Length * 1000)), row}, string(e.Process)+" "+string(e.Thread)
@@ -135,12 +142,12 @@ func (t *trace) snapshot(label string) *workers.Snapshot {
 		}
 	}
 	for i := range t.table {
-		t.table[i].Seconds = float64(max(self[i], 0)) / 1e9
+		t.table[i].Seconds += float64(max(self[i], 0)) / 1e9
 	}
-	s := &workers.Snapshot{Host: format.Clip(t.host, format.MaxNameBytes), Hitters: t.table}
+	s := &workers.Snapshot{Host: format.Clip(t.host, format.MaxNameBytes), Hitters: t.table, WorldSize: int(t.distributed.WorldSize)}
 	s.Time, _ = event.FromSeconds(float64(t.base+t.first) / 1e9) // old traces have no base
-	if t.rank != nil {
-		label = fmt.Sprintf("rank %d", *t.rank)
+	if t.distributed.Rank != nil {
+		label = fmt.Sprintf("rank %d", *t.distributed.Rank)
 	} else if t.host != "" && t.process != "" {
 		label = format.Clip(t.host+" pid "+t.process, format.MaxNameBytes)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,6 +60,7 @@ var ErrNoFigures = errors.New("it has no metrics of the JVM, Go, Python, DCGM, R
 // Read reads one scrape, or lines of {"t": SECONDS, "exposition": TEXT}.
 func Read(text format.Text) (format.Result, error) {
 	f := NewFolder(text.File, text.Label)
+	f.written, _ = event.FromTime(text.Written) // it may not be known
 	if !recording.Match(text.Head) {
 		samples, err := ParseKnown(text)
 		if err != nil {
@@ -94,8 +96,10 @@ func Read(text format.Text) (format.Result, error) {
 type Folder struct {
 	file, label string
 	streams     map[string]*format.Stream
-	// IsRay says that a sample was Ray's, and IsPython that one was the Python client's.
-	IsRay, IsPython bool
+	// IsRay says that a sample was Ray's, and isPython that one was the Python client's.
+	IsRay, isPython bool
+	// written orders the backlogs of saved scrapes, which have no time of their own.
+	written event.Time
 
 	train    map[string]*trainSeries
 	restarts map[string]*restarts
@@ -125,10 +129,13 @@ func (f *Folder) Add(samples []Sample, at event.Time) {
 	// A series that comes again at the same time is of a later scrape in the same file.
 	scrapes, repeats := map[scrapeKey][]Sample{}, map[string]int{}
 	for _, s := range samples {
-		f.IsRay, f.IsPython = f.IsRay || strings.HasPrefix(s.Name, "ray_"), f.IsPython || strings.HasPrefix(s.Name, "python_")
+		f.IsRay, f.isPython = f.IsRay || strings.HasPrefix(s.Name, "ray_"), f.isPython || strings.HasPrefix(s.Name, "python_")
 		if s.Time = cmp.Or(s.Time, at); s.Value >= 0 && s.Value <= 1e18 {
 			series := fmt.Sprint(s.Name, s.Series(), s.Time)
 			key := scrapeKey{s.Time, repeats[series], s.Labels["instance"]}
+			if rank := s.Labels["rank"]; rank != "" { // as from a Pushgateway
+				key.instance = strings.TrimSpace(key.instance + " rank " + rank)
+			}
 			scrapes[key], repeats[series] = append(scrapes[key], s), repeats[series]+1
 		}
 	}
@@ -137,7 +144,7 @@ func (f *Folder) Add(samples []Sample, at event.Time) {
 	}) {
 		s := scrape{samples: scrapes[key], at: key.at, instance: key.instance}
 		if i := slices.IndexFunc(s.samples, func(s Sample) bool { return s.Name == startTime }); i >= 0 {
-			s.started = fmt.Sprintf("%.0f", s.samples[i].Value)
+			s.started = s.samples[i].Value
 		}
 		f.addTrain(s)
 		if f.addSchedulers(s); !f.IsRay { // there, the runtime's figures are those of Ray's own agent
@@ -150,23 +157,27 @@ const startTime = "process_start_time_seconds"
 
 // scrape is what one process said at one time.
 type scrape struct {
-	samples           []Sample
-	at                event.Time
-	instance, started string
+	samples  []Sample
+	at       event.Time
+	instance string
+	// started is zero if not known.
+	started float64
 }
 
 type restarts struct {
-	last float64
-	life string
+	last, started float64
+	life          string
 }
+
+// clockSlack is how many seconds a process's start can seem to move, since it is worked out from the machine's boot time.
+const clockSlack = 5
 
 // life tells a process's lives apart: by its start or else, in a series of scrapes, by a running total that falls.
 func (f *Folder) life(s scrape, series string, total float64) string {
-	if s.started != "" {
-		return s.started
-	}
 	r := cmp.Or(f.restarts[series], &restarts{})
-	if total < r.last {
+	if s.started > 0 && (total < r.last || math.Abs(s.started-r.started) > clockSlack) {
+		r.life, r.started = fmt.Sprintf("%.0f", s.started), s.started
+	} else if total < r.last {
 		r.life = fmt.Sprint("after ", r.last, " ", int64(s.at))
 	}
 	r.last, f.restarts[series] = total, r
@@ -175,6 +186,9 @@ func (f *Folder) life(s scrape, series string, total float64) string {
 
 // Result ends the folding.
 func (f *Folder) Result() (format.Result, error) {
+	if f.isPython && !f.IsRay {
+		f.result.Warn("a Python endpoint tells of the process that serves it, which on a Ray node is the agent; for Ray's own metrics, give --prometheus or --scrape-ray")
+	}
 	if len(f.result.Streams) == 0 && f.IsRay {
 		f.result.Warn("%s is a scrape of Ray with no Train or placement samples; Ray shows a Train gauge only to the first scrape after it changes", f.file)
 	} else if len(f.result.Streams)+len(f.result.Warnings) == 0 {

@@ -60,7 +60,7 @@ func (f *Folder) addRuntime(s scrape) {
 	}
 	if hasGPUs {
 		delete(sums, process)
-		s.started = "" // a GPU's energy outlives the exporter
+		s.started = 0 // a GPU's energy outlives the exporter
 	}
 	for worker, byName := range sums {
 		snapshot := &workers.Snapshot{Time: s.at, Stats: map[string]float64{}}

@@ -73,13 +73,13 @@ func (f *Folder) addSchedulers(s scrape) {
 	for _, sample := range s.samples {
 		// What a Prometheus server adds is left out, so that its series is the one in a saved scrape.
 		without := []string{"le", "job"}
-		if s.started != "" || sample.Labels["SessionName"] != "" {
+		if s.started > 0 || sample.Labels["SessionName"] != "" {
 			without = append(without, "instance")
 		}
 		if by, isBacklog := backlogs[sample.Name]; isBacklog && sample.Labels["queue"] != "gated" {
 			// One scheduler leads at a time, so a backlog replaces its predecessor's.
 			id := shortID(sample.Name + sample.Series(without...))
-			f.stream("").Readings.AddHistogram(&placement.Histogram{Class: by.class(sample.Labels), ID: id, Time: s.at, Backlog: &sample.Value})
+			f.stream("").Readings.AddHistogram(&placement.Histogram{Class: by.class(sample.Labels), ID: id, Time: cmp.Or(s.at, f.written), Backlog: &sample.Value})
 		}
 		family, isSum := strings.CutSuffix(strings.TrimSuffix(sample.Name, "_bucket"), "_sum")
 		if _, known := histogramFamilies[family]; !known || family == kubeOld && hasSuccessor {

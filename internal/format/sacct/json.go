@@ -63,11 +63,12 @@ func (list resources) accelerators() int32 {
 type jsonJob struct {
 	ID        number `json:"job_id"`
 	Name      string `json:"name"`
-	Cluster   string `json:"cluster"`
 	Partition string `json:"partition"`
 	Array     struct {
 		ID   number `json:"job_id"`
 		Task number `json:"task_id"`
+		// Tasks lists those that have not started.
+		Tasks string `json:"task"`
 	} `json:"array"`
 	State struct {
 		Current state `json:"current"`
@@ -120,12 +121,14 @@ func (j *jsonJob) allocation(place int) Allocation {
 	id := strconv.FormatInt(j.ID.Number, 10)
 	a := Allocation{
 		ID: id, RawID: id, Name: j.Name, State: string(j.State.Current), Line: place,
-		Cluster: j.Cluster, Partition: j.Partition, ShowsEligible: true,
+		Partition: j.Partition, ShowsEligible: true,
 		Submit: j.Time.Submission.instant(), Eligible: j.Time.Eligible.instant(),
 		Start: j.Time.Start.instant(), End: j.Time.End.instant(),
 	}
 	if j.Array.ID.Number != 0 && j.Array.Task.Set {
 		a.ID = fmt.Sprintf("%d_%d", j.Array.ID.Number, j.Array.Task.Number)
+	} else if j.Array.ID.Number != 0 && j.Array.Tasks != "" {
+		a.ID = fmt.Sprintf("%d_[%s]", j.Array.ID.Number, j.Array.Tasks)
 	}
 	a.Accelerators, a.Allocated, a.Requested = j.TRES.Allocated.accelerators(), len(j.TRES.Allocated) > 0, placement.UnknownSize
 	if len(j.TRES.Allocated)+len(j.TRES.Requested) > 0 {

@@ -18,8 +18,8 @@ const Command = "sacct -X -D -P -j JOBID -o JobID,JobIDRaw,Submit,Eligible,Start
 // Allocation is one life of a Slurm job. A requeue makes another with the same ID.
 type Allocation struct {
 	// ID may be of the form 123_4 or 123+0, and RawID is then the plain number.
-	ID, RawID, Name    string
-	Cluster, Partition string
+	ID, RawID, Name string
+	Partition       string
 	// State is Slurm's word for it, perhaps cut short.
 	State string
 	// A time is zero if it has not come, or was not printed.

@@ -70,12 +70,12 @@ func (h *header) split(line string, cells []string) []string {
 }
 
 // places says where each field is in a row, from 1; zero is nowhere.
-type places struct{ id, rawID, name, state, cluster, partition, submit, eligible, start, end, elapsed, allocated, requested, submitLine int }
+type places struct{ id, rawID, name, state, partition, submit, eligible, start, end, elapsed, allocated, requested, submitLine int }
 
 func (h *header) places() places {
 	of := func(name string) int { return slices.Index(h.names, name) + 1 }
 	return places{
-		of("jobid"), of("jobidraw"), of("jobname"), of("state"), of("cluster"), of("partition"),
+		of("jobid"), of("jobidraw"), of("jobname"), of("state"), of("partition"),
 		of("submit"), of("eligible"), of("start"), of("end"), of("elapsed"), of("alloctres"), of("reqtres"), of("submitline"),
 	}
 }
@@ -105,7 +105,7 @@ func (h *header) read(r io.Reader, add func(Allocation), skipped *format.Skipped
 		}
 		a := Allocation{
 			ID: cmp.Or(cells.at(p.id), cells.at(p.rawID)), RawID: cells.at(p.rawID), Name: cells.at(p.name), State: cells.at(p.state), Line: lines.Number(),
-			Cluster: cells.at(p.cluster), Partition: cells.at(p.partition), ShowsEligible: p.eligible > 0, Requested: placement.UnknownSize,
+			Partition: cells.at(p.partition), ShowsEligible: p.eligible > 0, Requested: placement.UnknownSize,
 		}
 		if a.ID == "" || a.ID[0] < '0' || a.ID[0] > '9' || strings.Contains(a.ID, ".") && !strings.HasSuffix(a.ID, "...]") {
 			continue // a step of a job, or the header again

@@ -12,18 +12,18 @@ import (
 )
 
 // WaitsCommand prints all that a wait is read from.
-const WaitsCommand = "sacct -a -X -D -P -S FROM -o Cluster,JobID,Partition,Submit,Eligible,Start,End,State,ReqTRES,AllocTRES"
+const WaitsCommand = "sacct -a -X -D -P -S FROM -o JobID,Partition,Submit,Eligible,Start,End,State,ReqTRES,AllocTRES"
 
 // waits collects the time from Eligible to Start of each allocation.
 type waits struct {
 	stream  *format.Stream
 	zone    *time.Location
 	classes placement.Classes
-	// pending have their age once latest, which stands for when sacct ran, is known.
+	// pending were not placed. They have their age once latest, which stands for when sacct ran, is known.
 	pending []placement.Wait
 	latest  event.Time
 	// These count the records that need a warning.
-	fromSubmit, unordered, acrossClockChange int
+	cutIDs, fromSubmit, unordered, acrossClockChange int
 }
 
 // maxPending bounds the tasks that the rows of pending arrays stand for.
@@ -31,7 +31,13 @@ const maxPending = 4 << 20
 
 func (c *waits) add(a *Allocation) {
 	// A requeue keeps the id and resets Submit; ids also wrap around.
-	suffix := "@" + strconv.FormatInt(int64(cmp.Or(a.Submit, a.Eligible)/1e9), 10) + a.Cluster
+	suffix := "@" + strconv.FormatInt(int64(cmp.Or(a.Submit, a.Eligible)/1e9), 10)
+	id := a.ID
+	if strings.HasSuffix(id, "+") { // sacct cut it short
+		if id = a.RawID; id == "" || strings.HasSuffix(id, "+") {
+			id, c.cutIDs = "line "+strconv.Itoa(a.Line), c.cutIDs+1
+		}
+	}
 	submit, ready, start, end := a.Submit, a.Eligible, a.Start, a.End
 	if clock := (format.WallClock{Zone: c.zone}); a.Local && c.zone != nil {
 		for _, at := range []*event.Time{&submit, &ready, &start, &end} {
@@ -53,7 +59,7 @@ func (c *waits) add(a *Allocation) {
 	if strings.Contains(a.ID, "_") {
 		class.Type = "array task"
 	}
-	w := placement.Wait{Class: c.classes.Share(class), ID: a.ID[:min(len(a.ID), format.MaxNameBytes)] + suffix, Outcome: placement.Placed, Ready: ready, Until: start}
+	w := placement.Wait{Class: c.classes.Share(class), ID: id[:min(len(id), format.MaxNameBytes)] + suffix, Outcome: placement.Placed, Ready: ready, Until: start}
 	switch {
 	// Older releases give a job that was cancelled in the queue a Start, at its End.
 	case over && (start == 0 && end != 0 || start != 0 && start == end && cause == event.Cancelled && !a.Allocated):
@@ -62,17 +68,19 @@ func (c *waits) add(a *Allocation) {
 		if w.Outcome = placement.Waiting; ready == 0 {
 			w.Outcome, w.Ready = placement.Held, submit
 		}
-		for _, id := range arrayTasks(a.ID, maxPending-len(c.pending)) {
-			w.ID = id[:min(len(id), format.MaxNameBytes)] + suffix
+		w.Until = w.Ready
+	}
+	switch {
+	case w.Ready == 0 || w.Until < w.Ready || w.Until.Sub(w.Ready) > placement.MaxWait:
+		c.unordered++
+	case w.Outcome == placement.Placed:
+		c.stream.Readings.AddWait(w)
+	default:
+		for _, task := range arrayTasks(id, maxPending-len(c.pending)) {
+			w.ID = task[:min(len(task), format.MaxNameBytes)] + suffix
 			c.pending = append(c.pending, w)
 		}
-		return
 	}
-	if w.Ready == 0 || w.Until < w.Ready || w.Until.Sub(w.Ready) > placement.MaxWait {
-		c.unordered++
-		return
-	}
-	c.stream.Readings.AddWait(w)
 }
 
 // spansClockChange looks at the first Sunday night of a wait, which is enough for a warning.
@@ -104,16 +112,19 @@ func arrayTasks(id string, limit int) (tasks []string) {
 
 func (c *waits) finish(result *format.Result) {
 	for _, w := range c.pending {
-		if w.Until = min(c.latest, w.Ready.Add(placement.MaxWait)); w.Until < w.Ready || w.Outcome == placement.Held { // its begin time has not come
-			w.Outcome, w.Until = placement.Held, w.Ready
+		if w.Outcome == placement.Waiting && w.Ready > c.latest { // its begin time has not come
+			w.Outcome = placement.Held
+		} else if w.Outcome == placement.Waiting {
+			w.Until = min(c.latest, w.Ready.Add(placement.MaxWait))
 		}
-		if w.Ready != 0 {
-			c.stream.Readings.AddWait(w)
-		}
+		c.stream.Readings.AddWait(w)
 	}
 	file := c.stream.File
 	if c.stream.Readings.Len() > 0 {
 		result.Streams = append(result.Streams, c.stream)
+	}
+	if c.cutIDs > 0 {
+		result.Warn("%s: sacct cut %d job ids short, so those would count again in another file; print it with: %s", file, c.cutIDs, WaitsCommand)
 	}
 	if c.fromSubmit > 0 {
 		result.Warn("%s: %d records have no Eligible, so their waits run from Submit and include dependencies and holds; print it with: %s", file, c.fromSubmit, WaitsCommand)

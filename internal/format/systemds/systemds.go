@@ -4,7 +4,6 @@ package systemds
 import (
 	"bytes"
 	"fmt"
-	"hash/crc32"
 	"maps"
 	"regexp"
 	"slices"
@@ -67,7 +66,7 @@ func intoLives(blocks []*block, text format.Text, result *format.Result) []*bloc
 	var program *block
 	previous, restarts := map[workers.Role]*block{}, map[workers.Role]int{}
 	for i, b := range blocks {
-		b.Worker, b.Source, b.Life = text.Label, source, fmt.Sprintf("%d %08x", i, b.checksum())
+		b.Worker, b.Source, b.Life = text.Label, source, fmt.Sprintf("%06d", i)
 		if b.Role == workers.Worker && !b.federated {
 			if program = b; coordinates {
 				b.Role = workers.Coordinator
@@ -92,11 +91,14 @@ func intoLives(blocks []*block, text format.Text, result *format.Result) []*bloc
 			result.Warn("%s:%d has only the execution time; run SystemDS with -stats", text.File, b.line)
 		}
 	}
+	lastError := map[workers.Process]string{} // the last block of a life says whether it is whole
+	for _, b := range blocks {
+		lastError[b.Process] = b.Error
+	}
+	for _, b := range blocks {
+		b.Error = lastError[b.Process]
+	}
 	return blocks
-}
-
-func (b *block) checksum() uint32 {
-	return crc32.ChecksumIEEE(fmt.Append(nil, b.Stats[workers.JITSeconds], b.Stats["execution_seconds"]))
 }
 
 // leaveToCoordinator takes out what a worker prints as zero for want of a clock, and what a merged block has of the coordinator's own.
