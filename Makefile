@@ -1,17 +1,35 @@
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+GO_BUILD := CGO_ENABLED=0 go build -buildvcs=false -trimpath -ldflags='-s -w -X chiphours/internal/cli.release=$(VERSION)'
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+DIST := dist
+
 # Tools are installed under .cache on first use.
 GOLANGCI_LINT := .cache/golangci-lint-2.12.2/golangci-lint
 DEV_ENV := .cache/dev-env
 FRAMEWORKS_ENV := .cache/frameworks-env
 LOOPBACK_ONLY := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
 
-.PHONY: build test test-integration test-frameworks lint lint-python bench bench-route golden screenshot
+.PHONY: build dist test test-race test-integration test-frameworks lint lint-python bench bench-route golden screenshot
 
 build:
-	CGO_ENABLED=0 go build -o chiphours ./cmd/chiphours
+	$(GO_BUILD) -o chiphours ./cmd/chiphours
+
+dist: $(DEV_ENV)/ready
+	mkdir -p $(DIST)
+	rm -f $(DIST)/chiphours-*
+	for platform in $(PLATFORMS); do \
+	  export GOOS=$${platform%-*} GOARCH=$${platform#*-}; \
+	  $(GO_BUILD) -o $(DIST)/chiphours-$$platform ./cmd/chiphours || exit; \
+	  $(DEV_ENV)/bin/python -m pip wheel --quiet --wheel-dir $(DIST) . || exit; \
+	done
+	cd $(DIST) && $$(command -v sha256sum || echo shasum -a 256) chiphours-* > SHA256SUMS
 
 test: build lint-python
 	go test ./...
 	$(DEV_ENV)/bin/pytest --quiet -m "not install"
+
+test-race:
+	go test -race -tags integration ./...
 
 # Needs PostgreSQL, Prometheus and Chromium, and starts each itself.
 test-integration: $(DEV_ENV)/ready
@@ -19,7 +37,7 @@ test-integration: $(DEV_ENV)/ready
 	$(DEV_ENV)/bin/pytest --quiet -m install
 
 # Runs the real frameworks on the CPU, with no network but loopback. UPDATE=1 keeps their logs as fixtures.
-test-frameworks: build $(FRAMEWORKS_ENV)/ready .cache/model/model.safetensors
+test-frameworks: build $(FRAMEWORKS_ENV)/ready .cache/model/model.safetensors .cache/kubernetes/bin/kubectl
 	$(LOOPBACK_ONLY) $(FRAMEWORKS_ENV)/bin/python -m pytest python/tests/frameworks $(PYTEST_FLAGS)
 
 lint: $(GOLANGCI_LINT) lint-python
@@ -43,8 +61,9 @@ bench-route: build .cache/peer-env/ready
 	go test ./internal/router/schedule -run '^$$' -bench Decision
 	bench/replay.sh ./chiphours ../shared/data/traces
 
-golden:
+golden: $(DEV_ENV)/ready
 	go test ./internal/cli ./internal/metrics -update
+	UPDATE=1 $(DEV_ENV)/bin/pytest --quiet python/tests/test_released.py
 
 screenshot:
 	go test -tags integration -run Screenshot ./internal/cli -update
@@ -59,3 +78,6 @@ $(GOLANGCI_LINT):
 
 .cache/model/model.safetensors: | $(FRAMEWORKS_ENV)/ready
 	$(FRAMEWORKS_ENV)/bin/hf download HuggingFaceTB/SmolLM2-135M-Instruct --local-dir $(@D) --include '*.json' --include '*.safetensors'
+
+.cache/kubernetes/bin/kubectl:
+	micromamba create --yes --quiet --prefix $(abspath .cache/kubernetes) --channel conda-forge kubernetes-server=1.34 kubernetes-client=1.34 etcd

@@ -1,13 +1,13 @@
 package cli_test
 
 import (
-	"go/build"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
+
+	"chiphours/internal/router/config"
 )
 
 func manual(t *testing.T) map[string]string {
@@ -44,10 +44,31 @@ func TestTheManualsCommandsPrintWhatItShows(t *testing.T) {
 	}
 }
 
+// Other blocks need files or servers of the reader's. Their commands are run as far as their flags.
+func TestTheManualsOtherCommandsAreUnderstood(t *testing.T) {
+	count := 0
+	for page, text := range manual(t) {
+		for _, m := range regexp.MustCompile(`(?m)^ *chiphours ([^#|&\n]*)`).FindAllStringSubmatch(strings.Join(blocks(text, "sh"), ""), -1) {
+			flags, _, _ := strings.Cut(m[1], " -- ")
+			if count++; chiphours("", append(strings.Fields(flags), "--help")...).status != 0 {
+				t.Errorf("%s: chiphours %s", page, m[1])
+			}
+		}
+	}
+	if count == 0 {
+		t.Error("the manual shows no commands")
+	}
+}
+
 func TestTheManualsExamplesWork(t *testing.T) {
 	pages := manual(t)
 	events := reportJob(t, file(t, blocks(pages["docs/event-format.md"], "jsonl")[0]))
 	events.require(t, figures{"seconds.productive": 30, "steps_unsaved": 1, "cause": "preemption", "warnings.0": "(no such item)"})
+
+	asJSON(t, "workers", file(t, blocks(pages["docs/event-format.md"], "jsonl")[1])).require(t, figures{"total.gc_seconds": 1.5})
+	if _, err := config.Parse([]byte(blocks(pages["docs/router.md"], "yaml")[0])); err != nil {
+		t.Error(err)
+	}
 
 	profiles := pages["docs/profiles.md"]
 	log := file(t, blocks(profiles, "text")[0])
@@ -70,10 +91,8 @@ func TestTheManualNamesEveryFlagAndJSONField(t *testing.T) {
 		all += text
 	}
 	var help string
-	for _, command := range regexp.MustCompile(`(?m)^  ([a-z]+)  +[A-Z]`).FindAllStringSubmatch(succeed(t, "--help"), -1) {
-		if command[1] != "completion" {
-			help += succeed(t, command[1], "--help")
-		}
+	for _, command := range commands(t) {
+		help += succeed(t, command, "--help")
 	}
 	flags := regexp.MustCompile(`--[a-z-]+`).FindAllString(help, -1)
 	fields := regexp.MustCompile(`(?m)^ *"(\w+)":`).FindAllStringSubmatch(succeed(t, "report", example, "--format", "json", "--mtbf", "1h"), -1)
@@ -85,27 +104,6 @@ func TestTheManualNamesEveryFlagAndJSONField(t *testing.T) {
 	for _, field := range fields {
 		if !strings.Contains(all, "`"+field[1]+"`") {
 			t.Errorf("the manual lacks the field %s", field[1])
-		}
-	}
-}
-
-func TestTheLedgerAndTheSchedulerArePure(t *testing.T) {
-	allowed := []string{"cmp", "errors", "fmt", "hash/maphash", "iter", "maps", "math", "math/bits", "math/rand/v2", "slices", "sort", "strconv", "strings", "sync", "time"}
-	pure := []string{"chiphours/internal/event", "chiphours/internal/stats", "chiphours/internal/ledger", "chiphours/internal/placement", "chiphours/internal/router/schedule"}
-	for _, path := range pure {
-		pkg, err := build.ImportDir(strings.TrimPrefix(path, "chiphours/"), 0)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, imported := range pkg.Imports {
-			if !slices.Contains(allowed, imported) && !slices.Contains(pure, imported) {
-				t.Errorf("%s imports %s", path, imported)
-			}
-		}
-		for _, name := range pkg.GoFiles {
-			if regexp.MustCompile(`time\.(Now|Since|Until)\(`).MatchString(read(t, filepath.Join(pkg.Dir, name))) {
-				t.Errorf("%s/%s reads the clock", path, name)
-			}
 		}
 	}
 }

@@ -33,3 +33,9 @@ func TestIntegrationNoAcknowledgedEventIsLostToAFailover(t *testing.T) {
 	load.waitFor(t, 400)
 	load.stopAndCheck(t, servers...)
 }
+
+func TestIntegrationTheReleasedDumpOpensWhole(t *testing.T) {
+	database := testenv.StartPostgres(t)
+	database.Restore(read(t, released+"postgres.sql"))
+	requireWhole(t, newServer(t, "--store", database.URL()).start())
+}

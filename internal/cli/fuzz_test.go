@@ -5,13 +5,19 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"chiphours/internal/format"
 	"chiphours/internal/format/jsonlog"
+	"chiphours/internal/format/textlog"
 	"chiphours/internal/input"
+	"chiphours/internal/parse"
 	"chiphours/internal/readings"
+	"chiphours/internal/router/slo"
 )
 
 // FuzzReport sends any bytes through detection, every reader, stitching and the ledger.
@@ -85,6 +91,33 @@ func FuzzReadings(f *testing.F) {
 			if err := errors.Join(jsonlog.WriteReadings(&lines, "", set), jsonlog.ReadStored(lines.Bytes(), &readings.Set{})); err != nil {
 				t.Fatal(err, lines.String())
 			}
+		}
+	})
+}
+
+// FuzzSettings sends any text to the readers of what users type.
+func FuzzSettings(f *testing.F) {
+	profiles, _ := filepath.Glob("internal/format/textlog/profiles/*.yaml")
+	for _, path := range profiles {
+		text, _ := os.ReadFile(path)
+		f.Add(string(text))
+	}
+	for _, seed := range []string{"1d2h", "2026-01-01T00:00:00Z/1767225700", "ttft=1s,tpot=5ms", "team=a"} {
+		f.Add(seed)
+	}
+	log := printer{}.appended(frameworks["megatron"], play(simulationStart, []life{{last: 21}}), 5001)
+	f.Fuzz(func(t *testing.T, text string) {
+		if d, err := parse.Duration(text); err == nil && d < 0 {
+			t.Error(d)
+		}
+		if i, err := parse.Interval(text, time.UTC); err == nil && i.Length() <= 0 {
+			t.Error(i)
+		}
+		if bounds, again := new(slo.SLO), new(slo.SLO); bounds.Set(text) == nil && (again.Set(bounds.String()) != nil || *again != *bounds) {
+			t.Error(bounds, again)
+		}
+		if profile, err := textlog.ParseProfile(strings.NewReader(text)); err == nil {
+			_, _ = textlog.NewReader([]*textlog.Profile{profile}).Read(format.Text{Reader: strings.NewReader(log + text)}) // it must not panic
 		}
 	})
 }

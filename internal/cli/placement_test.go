@@ -152,3 +152,10 @@ func TestALaterScrapesBacklogReplacesAnEarlierOne(t *testing.T) {
 	testenv.Must(t, os.Chtimes(earlier, time.Time{}, time.Now().Add(-time.Hour)))
 	asJSON(t, "placement", later, earlier).require(t, figures{"groups.0.waiting": 0})
 }
+
+func TestARealSchedulerAndItsPodsAgree(t *testing.T) {
+	got := asJSON(t, "placement", "testdata/runs/kubernetes")
+	got.require(t, figures{
+		"groups.0.count": 2, "groups.0.waiting": 1, "groups.1.count": 2, "groups.1.waiting": 1, "groups.1.mean_ms": about{got.at("groups.0.mean_ms").(float64), 1000},
+	})
+}

@@ -89,6 +89,14 @@ func (p *Postgres) SQL(statement string) string {
 	return p.Run("psql", "--no-psqlrc", "--tuples-only", "--no-align", "--set=ON_ERROR_STOP=1", "--command="+statement, p.URL())
 }
 
+// Restore runs a dump.
+func (p *Postgres) Restore(dump string) {
+	p.t.Helper()
+	path := filepath.Join(p.folder, "dump.sql")
+	Must(p.t, os.WriteFile(path, []byte(dump), 0o644))
+	p.Run("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file="+path, p.URL())
+}
+
 // Run returns what one of PostgreSQL's programs prints.
 func (p *Postgres) Run(program string, args ...string) string {
 	p.t.Helper()

@@ -1,6 +1,5 @@
 """Each way to install gives the package and the command."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,18 +8,23 @@ import pytest
 
 from support import ROOT
 
+EXAMPLE = ROOT / "examples/preempted-run"
+
 
 def pip(*arguments):
     subprocess.run([sys.executable, "-m", "pip", "--quiet", *map(str, arguments)], check=True)
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("source", ["folder", "wheel", "git"])
+@pytest.mark.parametrize("source", ["folder", "dist", "git"])
 def test_it_runs_outside_the_checkout(source):
     requirement = ROOT
-    if source == "wheel":
-        pip("wheel", ROOT)
-        (requirement,) = Path.cwd().glob("chiphours-*.whl")
+    if source == "dist":
+        platform = "-".join(subprocess.check_output(["go", "env", "GOOS", "GOARCH"], text=True).split())
+        subprocess.run(["make", "-C", ROOT, "dist", f"PLATFORMS={platform}", f"DIST={Path.cwd()}/dist"], check=True)
+        subprocess.run(["sha256sum", "--check", "SHA256SUMS"], cwd="dist", check=True)
+        assert b"goodput 61.5%" in subprocess.check_output([f"dist/chiphours-{platform}", "report", EXAMPLE], env={})
+        (requirement,) = Path.cwd().glob("dist/*.whl")
     elif source == "git":
         if not (ROOT / ".git").exists():
             pytest.skip("this copy is no git repository")
@@ -36,7 +40,6 @@ for step in range(3):
 print(goodput.GoodputCalculator("a", "log").get_job_goodput()[2])
 """
     assert subprocess.check_output(["env/bin/python", "-c", program], env={}, text=True) == "1\n"
-    assert subprocess.check_output([shutil.which("chiphours", path="env/bin"), "--version"]).startswith(
-        b"chiphours version 0."
-    )
+    assert subprocess.check_output(["env/bin/chiphours", "--version"]).startswith(b"chiphours version 0.")
+    assert b"goodput 61.5%" in subprocess.check_output(["env/bin/chiphours", "report", EXAMPLE], env={})
     assert list(Path("env").glob("lib/*/site-packages/chiphours/py.typed"))

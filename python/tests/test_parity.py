@@ -153,12 +153,12 @@ def test_windows_exclusions_and_deviations_have_the_same_shapes(tmp_path):
         log, end = Log(), START + timedelta(days=1)
         train(package.goodput.GoodputRecorder("a", "log", True, log), 10, 8, 3, 100, 5)
         calculator = package.goodput.GoodputCalculator("a", "log", log, cache_dir=tempfile.mkdtemp(dir=tmp_path))
-        calculator.get_job_goodput(configured_ideal_step_time=12.0)
+        deviations = calculator.get_step_deviation(12.0)
+        calculator.get_job_goodput()
         window = calculator.get_job_goodput_interval(START - timedelta(days=1), end)
         outage = [(START + timedelta(seconds=120), START + timedelta(seconds=150))]
         excluded = calculator.get_job_goodput_with_exclusions(outage, True)
         details = calculator.get_interval_metric_details(START - timedelta(days=1), end)
-        deviations = calculator.get_step_deviation(12.0)
         results.append((types(window), named(window), types(excluded), excluded[3], named(details), deviations[3]))
     assert results[0] == results[1]
 

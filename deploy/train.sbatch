@@ -1,0 +1,17 @@
+#!/bin/bash
+#SBATCH --job-name=llama-8b
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=1
+#SBATCH --gpus-per-node=8
+#SBATCH --time=24:00:00
+#SBATCH --requeue
+#SBATCH --open-mode=append
+
+# Every attempt appends to llama-8b.chiphours.log. With CHIPHOURS_SERVER and CHIPHOURS_WRITE_TOKEN
+# in the environment, its events also go to a server. Afterwards, with the queue time:
+#
+#   sacct -X -D -P --name llama-8b -S 2026-01-01 -o JobID,JobIDRaw,Submit,Eligible,Start,End,State,AllocTRES,JobName |
+#     chiphours report llama-8b.chiphours.log -
+
+exec chiphours run -- srun --label torchrun --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node=8 \
+  --rdzv-backend=c10d --rdzv-id="$SLURM_JOB_ID" --rdzv-endpoint="$(hostname):29500" train.py
