@@ -150,6 +150,7 @@ func (f *routeFlags) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	f.listen.BeforeCutOff = r.CutOff
 	defer runtime.KeepAlive(ballast(routerHeap))
 	return web.Serve(ctx, &http.Server{Handler: r}, listener, f.listen.Options)
 }

@@ -98,6 +98,7 @@ func TestShedAndFailedRequestsAreMisses(t *testing.T) {
 	got.requireWarning(t, "2 answers showed no first token")
 	got.requireWarning(t, "input:10")
 	asJSON(t, "slo", log, "--slo", "e2e=2s").require(t, figures{"total.good": 5})
+	asJSON(t, "slo", log, "--slo", "ttft=1s").require(t, figures{"total.good": 2})
 	requireText(t, succeed(t, "slo", log), "SLO attainment 25.0%")
 	requireText(t, succeed(t, "slo", log, "--format=csv"), "replica,b,4,1,0,1,0,0,25,0.1")
 	requireFailure(t, 1, "no requests were found", "slo", example)
@@ -121,6 +122,7 @@ func TestReplayFollowsTheModelAndFindsTheFewestReplicas(t *testing.T) {
 		}
 	}
 	asJSON(t, append(busy, "--target=95", "--slo=ttft=50ms")...).require(t, figures{"policies.0.replicas_needed": nil})
+	asJSON(t, "replay", log, "--rate=1000", "--seeds=1", "--policy=predicted").require(t, figures{"policies.0.attainment_percent": about{0, 2}})
 	requireFailure(t, 1, "want an Azure trace", "replay", file(t, "a,b\n1,2\n"))
 }
 

@@ -170,7 +170,7 @@ func (p *pool) book(request *schedule.Request, tried []*replica, owner *replica)
 	if owner != nil && owner.trouble == "" && p.replicas[owner.Name] == owner {
 		g = &group{}
 		g.add(owner)
-	} else if owner = nil; !named && len(p.groups) > 1 && !slices.ContainsFunc(g.members, (*replica).isUp) {
+	} else if owner = nil; !named && len(p.groups) > 1 && len(g.members) == 0 {
 		return booking{}, unknownModelError(slices.Sorted(maps.Keys(p.groups))[1:])
 	}
 	usable := func(i int) bool {
@@ -212,13 +212,24 @@ func (p *pool) release(b booking, outcome schedule.Outcome, v verdict) {
 	case v == healthy:
 		r.failures, r.ejections = 0, 0
 	case v == faulty && now >= r.ejectedUntil:
-		if r.failures++; r.failures >= ejectAfter {
+		if r.failures++; r.failures >= ejectAfter && p.canEject(now) {
 			length := p.ejectFor << min(r.ejections, maxDoublings)
 			r.ejections, r.ejectedUntil = r.ejections+1, now+length
 			p.log.Warn("ejected a replica", "replica", r.Name, "failures", r.failures, "for", length)
 		}
 	}
 	p.dropIfDrained(r)
+}
+
+// canEject keeps half of the replicas in, since the fault may be a client's.
+func (p *pool) canEject(now schedule.Time) bool {
+	ejected := 0
+	for _, r := range p.replicas {
+		if now < r.ejectedUntil {
+			ejected++
+		}
+	}
+	return 2*ejected < len(p.replicas)
 }
 
 func (p *pool) dropIfDrained(r *replica) {

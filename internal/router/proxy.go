@@ -41,6 +41,7 @@ type exchange struct {
 	body    []byte
 	charged int64
 	request schedule.Request
+	choices int
 	// owner has the response that the request refers to.
 	owner *replica
 	entry slo.Entry
@@ -51,7 +52,7 @@ type exchange struct {
 func (r *Router) proxy(w http.ResponseWriter, inbound *http.Request, to route) {
 	r.handling.Add(1)
 	defer r.handling.Done()
-	x := &exchange{Router: r, writer: w, control: http.NewResponseController(w), inbound: inbound, route: to}
+	x := &exchange{Router: r, writer: w, control: http.NewResponseController(w), inbound: inbound, route: to, choices: 1}
 	_, path, _ := strings.Cut(to.pattern, " ")
 	x.entry = slo.Entry{Version: slo.Version, Time: time.Now(), Route: path, Outcome: slo.Failed}
 	defer x.record()
@@ -109,7 +110,7 @@ func (x *exchange) receive() *wire.Error {
 		x.request.Tokens, x.request.Blocks = parsed.Tokens, layout.Cut(parsed.Model, parsed.Prompt)
 	}
 	x.entry.Model, x.entry.Stream, x.entry.PromptTokens, x.entry.TokensEstimated = format.Clip(parsed.Model, format.MaxNameBytes), parsed.Stream, &x.request.Tokens, true
-	if parsed.Previous != "" {
+	if x.choices = max(parsed.Choices, 1); parsed.Previous != "" {
 		x.owner = x.responses.owner(parsed.Previous)
 	}
 	return nil
@@ -276,6 +277,8 @@ func (x *exchange) record() {
 	e.DurationMS = *slo.Milliseconds(time.Since(e.Time))
 	if !x.route.infers {
 		return
+	} else if e.Outcome == slo.Cancelled && x.cutOff.Load() {
+		e.Outcome = slo.Failed
 	}
 	x.pool.Lock()
 	_, named := x.pool.groupOf(e.Model)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"runtime"
@@ -235,4 +236,33 @@ func TestManyStreamsWithRandomCancelsLeaveNothingBehind(t *testing.T) {
 		t.Error(outcomes, r.Status().Replicas)
 	}
 	testenv.Eventually(t, "every goroutine has ended", func() bool { return runtime.NumGoroutine() <= before })
+}
+
+func TestAStallIsNoGoodRequest(t *testing.T) {
+	for outcome, end := range map[slo.Outcome]func(*rig){slo.Cancelled: func(*rig) {}, slo.Failed: func(r *rig) { r.CutOff() }} {
+		r := start(t, listing(newBackend(t, func(w http.ResponseWriter, r *http.Request) { send(w, token+token); <-r.Context().Done() })))
+		response, err := r.open(t.Context(), chat, question)
+		testenv.Must(t, err)
+		time.Sleep(50 * time.Millisecond)
+		end(r)
+		testenv.Must(t, response.Body.Close())
+		if e := r.entries()[0]; e.Outcome != outcome || (slo.SLO{TPOT: 20 * time.Millisecond}).Met(&e) {
+			t.Errorf("%+v", e)
+		}
+	}
+}
+
+func TestEachChoiceHasItsOwnTokensAndEnd(t *testing.T) {
+	const finish = "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n"
+	for ending, outcome := range map[string]slo.Outcome{finish: slo.Failed, finish + finish: slo.OK} {
+		r := start(t, listing(newBackend(t, func(w http.ResponseWriter, _ *http.Request) {
+			send(w, token+token)
+			time.Sleep(200 * time.Millisecond)
+			send(w, token+token+ending)
+		})))
+		r.ask(chat, `{"model": "m", "stream": true, "n": 2}`)
+		if e := r.entries()[0]; e.Outcome != outcome || math.Abs(*e.TPOTMS+*e.TTFTMS-e.DurationMS) > e.DurationMS/2 {
+			t.Errorf("%+v", e)
+		}
+	}
 }

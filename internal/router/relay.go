@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,7 +25,7 @@ type relay struct {
 	watcher wire.Watcher
 	// The first and last output came at these times. The scheduler knows of told chunks, up to toldAt.
 	firstAt, lastAt, toldAt time.Time
-	told                    int
+	told, size              int
 }
 
 // heldAnswer is a replica's error.
@@ -72,7 +73,7 @@ var buffers = sync.Pool{New: func() any { return new([16 << 10]byte) }}
 func (a *relay) stream(response *http.Response) error {
 	buffer := buffers.Get().(*[16 << 10]byte)
 	defer buffers.Put(buffer)
-	a.watcher = wire.Watcher{API: a.route.api, IsStream: strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")}
+	a.watcher = wire.Watcher{API: a.route.api, Choices: a.choices, IsStream: strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")}
 	var n int
 	var readErr error
 	for n == 0 && readErr == nil {
@@ -123,6 +124,7 @@ func (a *relay) breakOff(clientLeft bool) {
 func (a *relay) watch(piece []byte, now time.Time) {
 	w := &a.watcher
 	chunks, id := w.Chunks, w.ResponseID
+	a.size += len(piece)
 	if w.Write(piece); w.ResponseID != id {
 		a.responses.remember(w.ResponseID, a.booking.replica)
 	}
@@ -143,7 +145,7 @@ func (a *relay) tellProgress() {
 	if a.watcher.Chunks > a.told {
 		a.pool.Lock()
 		defer a.pool.Unlock()
-		a.booking.Progress(a.watcher.Chunks-a.told, a.lastAt.Sub(a.toldAt), a.pool.now())
+		a.booking.Progress(a.watcher.Chunks-a.told, a.lastAt.Sub(a.toldAt)*time.Duration(a.choices), a.pool.now())
 		a.told, a.toldAt = a.watcher.Chunks, a.lastAt
 	}
 }
@@ -155,7 +157,7 @@ func (a *relay) finish(whole bool) {
 		w.Close()
 	}
 	if e.Outcome != slo.OK {
-		a.verdict = inconclusive
+		a.judgeRefusal()
 		return
 	}
 	a.tellProgress()
@@ -170,13 +172,42 @@ func (a *relay) finish(whole bool) {
 		e.OutputTokens = &tokens
 	}
 	if !a.firstAt.IsZero() {
-		if e.TTFTMS = slo.Milliseconds(a.firstAt.Sub(e.Time)); tokens > 1 && w.Chunks > 1 {
-			e.TPOTMS = slo.Milliseconds(a.lastAt.Sub(a.firstAt) / time.Duration(tokens-1))
-		}
+		a.measureStream(tokens / a.choices)
+	} else if e.OutputTokens == nil {
+		tokens = a.size / schedule.BytesPerToken
 	}
-	if a.outcome = (schedule.Outcome{Complete: w.Ended && !w.Failed, OutputTokens: tokens}); a.outcome.Complete {
+	if a.outcome = (schedule.Outcome{Complete: w.Ended && !w.Failed, OutputTokens: tokens / a.choices}); a.outcome.Complete {
 		a.verdict = healthy
 	} else {
 		e.Outcome = slo.Failed
+	}
+}
+
+// measureStream takes the tokens of one choice.
+func (a *relay) measureStream(tokens int) {
+	var tpot time.Duration
+	if tokens > 1 {
+		tpot = a.lastAt.Sub(a.firstAt) / time.Duration(tokens-1)
+	}
+	// In a stream that did not end, the next token had taken this long at least.
+	if withNext := time.Since(a.firstAt) / time.Duration(max(tokens, 1)); !a.watcher.Ended && withNext > tpot {
+		tpot = withNext
+		a.pool.Lock()
+		a.booking.Progress(1, time.Since(a.lastAt), a.pool.now())
+		a.pool.Unlock()
+	}
+	if a.entry.TTFTMS = slo.Milliseconds(a.firstAt.Sub(a.entry.Time)); tpot > 0 {
+		a.entry.TPOTMS = slo.Milliseconds(tpot)
+	}
+}
+
+// judgeRefusal blames the replica for a 4xx that is not about the request. It would otherwise look idle, and draw all the traffic.
+func (a *relay) judgeRefusal() {
+	switch status := a.entry.Status; {
+	case (status == http.StatusUnauthorized || status == http.StatusForbidden) && (len(a.Keys) > 0 || a.keyFor(a.booking.keyVariable) != ""):
+		a.entry.Outcome = slo.Failed // the key was the router's own
+	case a.route.infers && slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed}, status):
+	default:
+		a.verdict = inconclusive
 	}
 }

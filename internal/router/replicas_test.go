@@ -5,12 +5,14 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"chiphours/internal/router"
+	"chiphours/internal/router/slo"
 	"chiphours/internal/testenv"
 )
 
@@ -123,4 +125,23 @@ func TestDNSAddsAndRemovesReplicas(t *testing.T) {
 	r.expect(r.ask(chat, question), 200, done)
 	failure.Store(&net.DNSError{IsNotFound: true})
 	r.awaitState(b.URL, "gone")
+}
+
+func TestAReplicaThatRefusesTheRoutersKeyIsAtFault(t *testing.T) {
+	bad := newBackend(t, refuse(401))
+	r := start(t, listing(bad, newBackend(t, answer))+"policy: predicted", func(o *router.Options) { o.BackendKey = "wrong" })
+	for range 30 {
+		r.ask(chat, question)
+	}
+	failed := slices.DeleteFunc(r.entries(), func(e slo.Entry) bool { return e.Outcome != slo.Failed })
+	if bad.requests.Load() != 3 || len(failed) != 3 {
+		t.Error(bad.requests.Load(), len(failed))
+	}
+}
+
+func TestAModelIsNotUnknownWhileAReplicaIsStillLoading(t *testing.T) {
+	loading := newBackend(t, answer, "large")
+	loading.sick.Store(true)
+	r := start(t, listing(newBackend(t, answer, "m"), loading))
+	r.expect(r.ask(chat, `{"model": "large"}`), 503, "no_replica")
 }

@@ -53,6 +53,7 @@ type Router struct {
 	// buffered counts the bytes of the bodies being held, and handling the requests.
 	buffered atomic.Int64
 	handling sync.WaitGroup
+	cutOff   atomic.Bool
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -95,6 +96,9 @@ func awaitAll(events []chan struct{}, patience time.Duration) {
 		}
 	}
 }
+
+// CutOff says that the connections which close from now on are not closed by their clients.
+func (r *Router) CutOff() { r.cutOff.Store(true) }
 
 // Close is for after the server has stopped. It leaves no goroutine or connection.
 func (r *Router) Close() {

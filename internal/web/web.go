@@ -39,7 +39,9 @@ type Options struct {
 	CertFile, KeyFile string
 	// Grace is how long the requests under way have at the end.
 	Grace time.Duration
-	Log   *slog.Logger
+	// BeforeCutOff, if set, is called when that time is up.
+	BeforeCutOff func()
+	Log          *slog.Logger
 }
 
 // Serve returns once ctx is done and the requests under way have been answered. It cuts off clients that are slow with their headers.
@@ -64,6 +66,9 @@ func Serve(ctx context.Context, server *http.Server, listener net.Listener, opti
 	defer cancel()
 	if server.Shutdown(deadline) != nil {
 		options.Log.Warn("cut off the clients that were still connected")
+		if options.BeforeCutOff != nil {
+			options.BeforeCutOff()
+		}
 		return server.Close()
 	}
 	return nil

@@ -3,8 +3,11 @@ package replay
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"runtime"
+	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -69,11 +72,33 @@ func recordedRate(trace []Request) float64 {
 	return float64(len(trace)-1) / (trace[len(trace)-1].At - trace[0].At).Seconds()
 }
 
+// A run is steady once it has so many requests on one replica, or lasts so long.
+const (
+	steadyRequests = 5000
+	steadySeconds  = 60
+	maxRepeated    = 200_000
+)
+
+// repeated makes a trace at least so long. Its copies share no prefixes.
+func repeated(trace []Request, length int) []Request {
+	all, period := slices.Clip(trace), trace[len(trace)-1].At-trace[0].At
+	period += period / time.Duration(max(len(trace)-1, 1))
+	for len(all) < length {
+		next := all[len(all)-len(trace)]
+		next.At, next.Prefix = next.At+period, slices.Clone(next.Prefix)
+		for i := range next.Prefix {
+			next.Prefix[i] += 1 << 40
+		}
+		all = append(all, next)
+	}
+	return all
+}
+
 // Run takes a trace in order of time.
 func Run(trace []Request, policies []*schedule.Policy, options Options) (*Report, error) {
 	r := &Report{
 		Simulated: true, Requests: len(trace), Replicas: options.Replicas, Seeds: options.Seeds, Arrivals: "recorded",
-		SLO: options.SLO.String(), Rate: options.Rate, Capacity: capacity(trace, 1/options.Speed), Warnings: []string{},
+		SLO: options.SLO.String(), Rate: options.Rate, Capacity: capacity(repeated(trace, steadyRequests), 1/options.Speed), Warnings: []string{},
 	}
 	if options.Poisson {
 		r.Arrivals = "poisson"
@@ -92,6 +117,13 @@ func Run(trace []Request, policies []*schedule.Policy, options Options) (*Report
 		return nil, errors.New("at that rate, the trace would last more than five years")
 	}
 	r.Load = r.Rate / fleetCapacity
+	if needed := int(min(r.Rate*steadySeconds, maxRepeated)); needed > len(trace) {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("at this rate the trace lasts under %d s, which is too short for queues to show, so it is repeated", steadySeconds))
+		trace = repeated(trace, needed)
+	}
+	if r.Load >= 1 {
+		r.Warnings = append(r.Warnings, "the load is over the replicas' capacity, so queues would go on growing")
+	}
 	for _, policy := range policies {
 		result := measure(trace, policy, options, r.Rate)
 		if options.Target > 0 {
@@ -147,7 +179,11 @@ func fewestReplicas(trace []Request, policy *schedule.Policy, options Options, r
 		options.Replicas = replicas
 		return measure(trace, policy, options, r.Rate).AttainmentPercent >= options.Target
 	}
-	tooFew := max(int(min(r.Rate*options.Target/100/r.Capacity, MaxReplicas)), options.Cold+options.Slow)
+	demand := r.Rate / r.Capacity
+	if options.Shed {
+		demand = 0 // what is shed joins no queue
+	}
+	tooFew := max(int(min(demand, MaxReplicas)), options.Cold+options.Slow)
 	enough := tooFew + 1
 	for ; enough > MaxReplicas || !meets(enough); tooFew, enough = enough, min(2*enough, MaxReplicas) {
 		if enough >= MaxReplicas || enough > 2*len(trace) || float64(enough) > 64*(r.Rate/r.Capacity+1) {

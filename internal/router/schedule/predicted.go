@@ -27,26 +27,32 @@ const (
 	// outputWork is about what one output token costs, for an answer that is not streamed.
 	outputWork = 400.0
 
+	// A replica whose tokens come far more slowly than the median's is charged the excess for some of them.
+	lagRatio, lagSeconds, lagTokens = 2, 0.01, 10
+
 	// Predictions within this share, or within these seconds, are a tie.
 	tieShare, tieSeconds = 0.02, 0.003
 	// guessedSpeed only ranks replicas while none is measured.
 	guessedSpeed = 1e-4
 )
 
-// medianSpeed looks at a sample of a large fleet.
-func medianSpeed(replicas []*Replica, now Time) float64 {
+// medianOf looks at a sample of a large fleet. It is zero if none is measured.
+func medianOf(replicas []*Replica, of func(*Replica) *Measure, now Time) float64 {
 	const sample = 64
-	speeds := make([]float64, 0, 2*sample)
-	for i := 0; i < len(replicas) && len(speeds) < cap(speeds); i++ {
-		if speed := replicas[i].Speed; speed.State(now) == Fresh {
-			speeds, i = append(speeds, speed.Value), i+len(replicas)/sample
+	values := make([]float64, 0, 2*sample)
+	for i := 0; i < len(replicas) && len(values) < cap(values); i++ {
+		if m := of(replicas[i]); m.State(now) == Fresh {
+			values, i = append(values, m.Value), i+len(replicas)/sample
 		}
 	}
-	if slices.Sort(speeds); len(speeds) == 0 {
+	if slices.Sort(values); len(values) == 0 {
 		return 0
 	}
-	return speeds[(len(speeds)-1)/2]
+	return values[(len(values)-1)/2]
 }
+
+func speedOf(r *Replica) *Measure { return &r.Speed }
+func tpotOf(r *Replica) *Measure  { return &r.TPOT }
 
 // speed is the fleet's median for a cold replica, and moves to its own with the evidence.
 func (r *Replica) speed(median float64, now Time) float64 {
@@ -77,9 +83,10 @@ func scorePredicted(round *Round, costs []float64) {
 	if median == 0 {
 		median = guessedSpeed
 	}
+	slowTPOT := lagRatio*medianOf(round.Candidates, tpotOf, round.Now) + lagSeconds
 	for i, r := range round.Candidates {
 		costs[i] = r.speed(median, round.Now) * (r.Pending + overhead + r.uncached(round.Request) + crowding*float64(r.InFlight))
-		if costs[i] += r.pace(len(costs)); costs[i] < best {
+		if costs[i] += r.pace(len(costs)) + lagTokens*max(r.TPOT.Or(0, round.Now)-slowTPOT, 0); costs[i] < best {
 			best = costs[i]
 		}
 		if round.probed == nil && r.needsProbe(round) {

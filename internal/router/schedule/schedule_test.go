@@ -286,3 +286,44 @@ func BenchmarkDecision(b *testing.B) {
 		})
 	}
 }
+
+func TestAReplicaThatHangsOrDripsIsAvoided(t *testing.T) {
+	for name, fault := range map[string]func(*fleet, *schedule.Ticket){
+		"hangs": func(f *fleet, ticket *schedule.Ticket) {
+			ticket.Release(schedule.Outcome{Abandoned: true}, f.now+time.Second)
+		},
+		"drips": func(f *fleet, ticket *schedule.Ticket) {
+			ticket.FirstToken(f.now + time.Millisecond)
+			ticket.Progress(1, 150*time.Millisecond, f.now)
+			ticket.Release(schedule.Outcome{Complete: true}, f.now)
+		},
+	} {
+		for _, streams := range []bool{true, name == "drips"} {
+			f, hit := newFleet(schedule.Predicted, 2), 0
+			for range 40 {
+				ticket, _ := f.Book(&schedule.Request{Streams: streams}, f.replicas, nil, f.now)
+				if ticket.Replica == f.replicas[1] {
+					fault(f, ticket)
+					hit++
+					continue
+				} else if f.now += alike(0); streams {
+					ticket.FirstToken(f.now)
+					ticket.Progress(1, 5*time.Millisecond, f.now)
+				}
+				ticket.Release(schedule.Outcome{Complete: true, OutputTokens: 2}, f.now)
+			}
+			if hit > 3 {
+				t.Errorf("one that %s got %d of 40; streaming: %t", name, hit, streams)
+			}
+		}
+	}
+}
+
+func TestAnIdleReplicaIsNotRefusedOnAGuess(t *testing.T) {
+	f := newFleet(schedule.Predicted, 1)
+	f.ShedTTFT = 200 * time.Millisecond
+	f.serve(10, alike)
+	if _, err := f.try(strings.Repeat("long", 4000)); err != nil {
+		t.Error(err)
+	}
+}

@@ -33,6 +33,9 @@ type Scheduler struct {
 	round  Round
 	scores [][]float64
 	totals []float64
+	// largestWork is the most that has been measured, and usualAnswer a running mean of the seconds that unstreamed answers take.
+	largestWork float64
+	usualAnswer Measure
 }
 
 // Decision is the scores behind one choice.
@@ -89,7 +92,7 @@ func (s *Scheduler) Book(request *Request, replicas []*Replica, eligible func(in
 	if len(round.Candidates) == 0 {
 		return nil, ErrNoReplica
 	}
-	round.turn, round.medianSpeed = round.turn+1, medianSpeed(round.Candidates, now)
+	round.turn, round.medianSpeed = round.turn+1, medianOf(round.Candidates, speedOf, now)
 	s.index.match(request.Blocks)
 
 	d := Decision{Round: round, Policy: s.policy, Chosen: s.pick()}
@@ -136,7 +139,9 @@ func seconds(n float64) time.Duration { return time.Duration(min(n, 1e9) * float
 const shedProbe = 5 * time.Second
 
 func (s *Scheduler) breach(r *Replica) *ShedError {
-	if s.round.Request.Unmeasured || r.InFlight == 0 && s.round.Now-r.chosenAt > shedProbe {
+	// Short prompts show mostly fixed costs, and say little of one that is far longer than any so far.
+	isGuess := r.uncached(s.round.Request) > 2*s.largestWork
+	if s.round.Request.Unmeasured || r.InFlight == 0 && (isGuess || s.round.Now-r.chosenAt > shedProbe) {
 		return nil
 	}
 	if ttft := s.expected(r); s.ShedTTFT > 0 && ttft > s.ShedTTFT {

@@ -23,6 +23,11 @@ func (t *Ticket) stopPending() {
 	t.Replica.Pending, t.pending = t.Replica.Pending-t.pending, 0
 }
 
+func (t *Ticket) learn(ttft float64, now Time) {
+	t.scheduler.largestWork = max(t.scheduler.largestWork, t.work)
+	t.Replica.learn(ttft, t.work, now)
+}
+
 // assumeFirstTokens ends the pending work of unstreamed requests when their first token is due.
 func (r *Replica) assumeFirstTokens(now Time) {
 	r.blind = slices.DeleteFunc(r.blind, func(t *Ticket) bool {
@@ -41,7 +46,7 @@ func (t *Ticket) FirstToken(now Time) {
 	t.stopPending()
 	if t.answered = true; !t.request.Unmeasured {
 		ttft := max(now-t.at, 1).Seconds()
-		t.Replica.learn(ttft, t.work, now)
+		t.learn(ttft, now)
 		t.Replica.TTFT.blend(ttft, now)
 	}
 }
@@ -74,12 +79,22 @@ func (t *Ticket) Release(outcome Outcome, now Time) {
 	r, took := t.Replica, max(now-t.at, 1)
 	t.stopPending()
 	t.released, r.InFlight = true, r.InFlight-1
-	switch {
+	switch usual := t.scheduler.usualAnswer.Or(0, now); {
 	case t.answered || t.request.Unmeasured:
 	case outcome.Complete:
-		r.learn(took.Seconds()*t.work/(t.work+outputWork*float64(max(outcome.OutputTokens-1, 0))), t.work, now)
-	case outcome.Abandoned && t.request.Streams && t.Expected > 0 && took > t.Expected:
-		r.learn(took.Seconds(), t.work, now) // it took that long at least, and a stuck replica gives no other sample
+		later := float64(max(outcome.OutputTokens-1, 0))
+		ttft := took.Seconds() * t.work / (t.work + outputWork*later)
+		if bound := t.scheduler.ShedTPOT; bound > 0 { // what its tokens cannot account for, within their bound, was a wait
+			ttft = max(ttft, took.Seconds()-bound.Seconds()*later)
+		}
+		t.learn(ttft, now)
+		t.scheduler.usualAnswer.blend(took.Seconds(), now)
+	// A stuck replica gives no other sample than that of a client which gave up.
+	case !outcome.Abandoned || t.Expected == 0:
+	case t.request.Streams && took > t.Expected:
+		t.learn(took.Seconds(), now)
+	case !t.request.Streams && usual > 0 && took.Seconds() > 2*usual:
+		t.learn(t.Expected.Seconds()*took.Seconds()/usual, now)
 	}
 	if index := &t.scheduler.index; outcome.Complete && index.layout.CacheBlocks > 0 {
 		index.add(r, t.request.Blocks)

@@ -2,6 +2,7 @@
 package slo
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"time"
@@ -56,7 +57,7 @@ func (s *SLO) String() string {
 func (*SLO) Type() string { return "bounds" }
 
 // Met reports whether a request was good. One that was not streamed is, if its
-// whole time leaves room for both bounds. One that its client left is judged on what it had had.
+// whole time is within what the bounds allow together. One that its client left is judged on what it had had.
 func (s SLO) Met(e *Entry) bool {
 	within := func(ms float64, limit time.Duration) bool { return limit == 0 || ms <= *Milliseconds(limit) }
 	switch {
@@ -64,11 +65,10 @@ func (s SLO) Met(e *Entry) bool {
 		return false
 	case e.TTFTMS != nil:
 		return within(*e.TTFTMS, s.TTFT) && (e.TPOTMS == nil || within(*e.TPOTMS, s.TPOT))
-	case s.TTFT == 0 || s.TPOT == 0 && e.OutputTokens != nil && *e.OutputTokens > 1:
+	case s.TTFT+s.TPOT == 0:
 		return true
-	case e.OutputTokens == nil:
-		return within(e.DurationMS, s.TTFT)
 	default:
-		return within(e.DurationMS-*Milliseconds(s.TPOT)*float64(max(*e.OutputTokens-1, 0)), s.TTFT)
+		later := max(*cmp.Or(e.OutputTokens, new(0))-1, 0)
+		return within(e.DurationMS-*Milliseconds(s.TPOT)*float64(later), cmp.Or(s.TTFT, s.TPOT))
 	}
 }

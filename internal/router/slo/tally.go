@@ -162,7 +162,7 @@ func (t *Tally) Report() *Report {
 	}
 	r.Total, r.Models, r.Replicas = t.total.group(r.Seconds), list(t.models), list(t.replicas)
 	if r.Total.Name = "all"; t.unstreamed > 0 && t.SLO.TTFT+t.SLO.TPOT > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%d answers showed no first token, as when they are not streamed; each counts as good if its whole time leaves room for the bounds", t.unstreamed))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%d answers showed no first token, as when they are not streamed; each counts as good if its whole time is within what the bounds allow together", t.unstreamed))
 	}
 	return r
 }

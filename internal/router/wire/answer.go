@@ -21,6 +21,8 @@ type Watcher struct {
 	API API
 	// IsStream says that the answer is server-sent events.
 	IsStream bool
+	// Choices is how many must finish; zero is one.
+	Choices int
 
 	// Chunks counts the events that held output. A role, a ping or usage alone is none.
 	Chunks int
@@ -35,6 +37,9 @@ type Watcher struct {
 	held      []byte
 	hasOutput bool
 	afterCR   bool
+	finished  int
+	// These are the parts of a prompt that Anthropic's usage counts apart.
+	uncached, cacheRead, cacheWritten int
 }
 
 // maxHeld is how much of each end of a longer line or body is looked at.
@@ -131,7 +136,10 @@ func (w *Watcher) field(key, value []byte) {
 	case "thinking", "partial_json", "delta":
 		w.hasOutput = w.hasOutput || isText
 	case "finish_reason":
-		w.Ended = w.Ended || isText
+		if isText {
+			w.finished++
+			w.Ended = w.Ended || w.finished >= w.Choices
+		}
 	case "error":
 		w.Failed = w.Failed || w.API == Chat && (value[0] == '{' || isText)
 	case "type", "object":
@@ -146,9 +154,21 @@ func (w *Watcher) field(key, value []byte) {
 			w.ResponseID = string(text(value))
 		}
 	case "prompt_tokens", "input_tokens":
-		w.PromptTokens = max(w.PromptTokens, count(value))
+		w.countPrompt(&w.uncached, value)
+	case "cache_read_input_tokens":
+		w.countPrompt(&w.cacheRead, value)
+	case "cache_creation_input_tokens":
+		w.countPrompt(&w.cacheWritten, value)
 	case "completion_tokens", "output_tokens":
 		w.OutputTokens = max(w.OutputTokens, count(value))
+	}
+}
+
+func (w *Watcher) countPrompt(part *int, value []byte) {
+	if *part = max(*part, count(value)); w.API == Messages {
+		w.PromptTokens = w.uncached + w.cacheRead + w.cacheWritten
+	} else {
+		w.PromptTokens = w.uncached
 	}
 }
 

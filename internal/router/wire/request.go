@@ -16,6 +16,8 @@ import (
 type Request struct {
 	Model  string
 	Stream bool
+	// Choices is how many answers are interleaved in the one stream.
+	Choices int
 	// Previous is the response that this one goes on from, which only its own replica has.
 	Previous string
 	// Prompt is the JSON of all that the model reads, in the order that it reads it, with attachments left out. Tokens is an estimate.
@@ -60,6 +62,8 @@ func ParseRequest(body []byte) (r Request, err error) {
 			r.Model = shortString(value)
 		case "previous_response_id":
 			r.Previous = shortString(value)
+		case "n":
+			r.Choices = count(value)
 		case "stream":
 			r.Stream = value.Kind() == 't'
 		default:

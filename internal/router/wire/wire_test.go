@@ -27,7 +27,7 @@ var streams = []struct {
 	{wire.Responses, "event: response.created\n" + events(`{"type":"response.created","response":{"id":"resp_1","error":null,"tools":[{"name":"f","parameters":{"error":{}}}]}}`,
 		`{"type":"response.output_text.delta","delta":"a"}`, `{"type":"response.output_text.done","text":"a"}`,
 		`{"type":"response.completed","response":{"usage":{"input_tokens":3,"output_tokens":1}}}`), "1 3 1 true false"},
-	{wire.Messages, events(`{"type":"message_start","message":{"content":[],"usage":{"input_tokens":9,"output_tokens":1}}}`, `{"type":"content_block_start","content_block":{"type":"text","text":""}}`,
+	{wire.Messages, events(`{"type":"message_start","message":{"content":[],"usage":{"input_tokens":2,"cache_read_input_tokens":7,"output_tokens":1}}}`, `{"type":"content_block_start","content_block":{"type":"text","text":""}}`,
 		`{"type":"content_block_delta","delta":{"type":"thinking_delta","thinking":"a"}}`, `{"type":"ping"}`, `{"type":"message_delta","delta":{},"usage":{"output_tokens":4}}`, `{"type":"message_stop"}`), "1 9 4 true false"},
 }
 
