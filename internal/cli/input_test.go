@@ -237,3 +237,15 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		requireFailure(t, 1, mentions, "report", file(t, text))
 	}
 }
+
+func TestRowsAndValuesPastTheLimits(t *testing.T) {
+	large := strings.Repeat("x", 6<<20) + "\n"
+	steps := stepTable("step,timestamp,note", func(step int, at time.Time) string { return fmt.Sprint(step, ",", at.Unix(), ",") })
+	trace := "TIMESTAMP,ContextTokens,GeneratedTokens\n" + strings.Repeat("2023-11-16 18:00:00,10,10\n2023-11-16 18:02:00,10,10\n", 20)
+	for command, table := range map[string]string{"report": steps, "replay": trace} {
+		requireFailure(t, 1, "the row at line 42 is longer than the limit of 16 MiB", command, file(t, table+`1,"`+large+large+large))
+		requireFailure(t, 1, "line 42 has over 100000 cells", command, file(t, table+strings.Repeat(",", 200_000)))
+		requireText(t, succeed(t, command, file(t, table+`1,2,"open`+strings.Repeat("\n1,2,3", 20))), "a quote is never closed")
+	}
+	requireFailure(t, 1, "a value is longer than the limit of 16 MiB", "placement", file(t, `{"apiVersion": "v1", "items": [{"kind": "Pod", "spec": "`+strings.Repeat("x", 100<<20)))
+}

@@ -126,6 +126,11 @@ func TestReplayFollowsTheModelAndFindsTheFewestReplicas(t *testing.T) {
 	requireFailure(t, 1, "want an Azure trace", "replay", file(t, "a,b\n1,2\n"))
 }
 
+func TestReplayRepeatsLongRequestsLess(t *testing.T) {
+	log := file(t, "TIMESTAMP,ContextTokens,GeneratedTokens\n2023-11-16 18:00:00,2000000,2000000\n2023-11-16 18:00:01,2000000,2000000\n")
+	requireText(t, succeed(t, "replay", log, "--rate=100", "--seeds=1", "--policy=round-robin"), "the most that can be simulated lasts 0.2")
+}
+
 // The policy was tuned on the conversation trace alone.
 func TestPredictedBeatsItsPeersOnPublicTraces(t *testing.T) {
 	for trace, bounds := range map[string]string{"azure_llm_2023_conv.csv": "ttft=1s,tpot=100ms", "azure_llm_2023_code.csv": "ttft=2s,tpot=200ms", "mooncake_conversation.jsonl": "ttft=10s,tpot=100ms"} {

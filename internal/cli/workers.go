@@ -43,7 +43,7 @@ A SOURCE is a file, a folder, a glob, a URL, or - for standard input, with:
 			}
 			err = to.write(command, render.Workers(s))
 			if err == nil && !slices.ContainsFunc(rows, func(r *workers.Row) bool { return r.Reachable }) {
-				err = errors.New("no worker gave any figures: " + *rows[0].Error)
+				err = errors.New("no worker gave any figures; " + rows[0].Worker + ": " + *rows[0].Error)
 			}
 			return failed(err)
 		},

@@ -56,7 +56,9 @@ func ReadDocuments(r io.Reader, list string, item func([]byte) error, member fun
 			break
 		}
 	}
-	if _, broken := errors.AsType[*jsontext.SyntacticError](err); broken || errors.Is(err, io.EOF) {
+	if limited.exceeded() {
+		err = fmt.Errorf("a value is %w", ErrLineTooLong)
+	} else if _, broken := errors.AsType[*jsontext.SyntacticError](err); broken || errors.Is(err, io.EOF) {
 		err = ErrNotJSON
 	}
 	return fmt.Errorf("near byte %d: %w", d.InputOffset(), err)
@@ -68,9 +70,11 @@ type valueLimit struct {
 	since int
 }
 
+func (v *valueLimit) exceeded() bool { return v.since > 4*MaxLineBytes }
+
 func (v *valueLimit) Read(p []byte) (int, error) {
-	if v.since > 4*MaxLineBytes {
-		return 0, fmt.Errorf("a value is %w", ErrLineTooLong)
+	if v.exceeded() {
+		return 0, ErrLineTooLong
 	}
 	n, err := v.Reader.Read(p[:min(len(p), MaxLineBytes)])
 	v.since += n

@@ -3,6 +3,7 @@ package input
 import (
 	"errors"
 	"path/filepath"
+	"strings"
 
 	"chiphours/internal/format"
 	"chiphours/internal/format/pods"
@@ -71,7 +72,7 @@ func Unreadable(worker, file string, reason error) format.Result {
 	s := &format.Stream{File: file, Format: workers.Unreadable}
 	s.Readings.AddSnapshot(&workers.Snapshot{
 		Process: workers.Process{Worker: format.Clip(worker, format.MaxNameBytes), Role: workers.Worker, Source: s.Format},
-		Error:   format.Clip(reason.Error(), 1000),
+		Error:   format.Clip(strings.TrimPrefix(reason.Error(), file+": "), 1000),
 	})
 	return format.Result{Streams: []*format.Stream{s}}
 }

@@ -22,13 +22,8 @@ import (
 // ReplicaHeader names the replica that answered.
 const ReplicaHeader = "X-Chiphours-Replica"
 
-const (
-	// maxBuffered bounds the memory of all the bodies that are held at once, unless one may be larger.
-	maxBuffered = 1 << 30
-	bodyTimeout = time.Minute
-	// statusClientLeft is nginx's, for the log.
-	statusClientLeft = 499
-)
+// statusClientLeft is nginx's, for the log.
+const statusClientLeft = 499
 
 // exchange is one client's request, through all its attempts.
 type exchange struct {
@@ -39,7 +34,6 @@ type exchange struct {
 	route   route
 
 	body    []byte
-	charged int64
 	request schedule.Request
 	choices int
 	// owner has the response that the request refers to.
@@ -114,42 +108,6 @@ func (x *exchange) receive() *wire.Error {
 		x.owner = x.responses.owner(parsed.Previous)
 	}
 	return nil
-}
-
-func (x *exchange) readBody() *wire.Error {
-	tooLarge := func() *wire.Error {
-		return &wire.Error{Status: http.StatusRequestEntityTooLarge, Code: "request_too_large", Message: fmt.Sprintf("the body is over the limit of %d bytes, which --max-body sets", x.MaxBodyBytes)}
-	}
-	if x.inbound.ContentLength > x.MaxBodyBytes {
-		return tooLarge()
-	} else if encoding := x.inbound.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
-		return &wire.Error{Status: http.StatusUnsupportedMediaType, Code: "unsupported_encoding", Message: "the body cannot be compressed"}
-	}
-	_ = x.control.SetReadDeadline(time.Now().Add(bodyTimeout)) // every connection has deadlines
-	// A length that is only claimed gets little room in advance.
-	for room := int(min(max(x.inbound.ContentLength, 0), 256<<10)) + 1; ; room = len(x.body) {
-		if len(x.body) == cap(x.body) {
-			x.body = slices.Grow(x.body, room)
-		}
-		n, err := x.inbound.Body.Read(x.body[len(x.body):cap(x.body)])
-		x.body, x.charged = x.body[:len(x.body)+n], x.charged+int64(n)
-		switch buffered := x.buffered.Add(int64(n)); {
-		case x.charged > x.MaxBodyBytes:
-			return tooLarge()
-		case buffered > max(maxBuffered, x.MaxBodyBytes):
-			return &wire.Error{Status: http.StatusServiceUnavailable, Code: "router_busy", Message: "too many large requests are waiting; try again", RetryAfter: 1}
-		case errors.Is(err, io.EOF):
-			_ = x.control.SetReadDeadline(time.Time{})
-			return nil
-		case err != nil:
-			return badRequest("the body was cut short, or took over a minute to arrive")
-		}
-	}
-}
-
-func (x *exchange) dropBody() {
-	x.buffered.Add(-x.charged)
-	x.body, x.charged = nil, 0
 }
 
 // dispatch chooses afresh for each attempt. It returns nil once a replica's answer has been sent.

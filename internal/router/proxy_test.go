@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"runtime"
 	"strings"
@@ -265,4 +266,26 @@ func TestEachChoiceHasItsOwnTokensAndEnd(t *testing.T) {
 			t.Errorf("%+v", e)
 		}
 	}
+}
+
+func TestBodiesPastTheSharedLimitAreRefusedUntilThereIsRoom(t *testing.T) {
+	const maxBody = 32 << 20
+	r := start(t, listing(newBackend(t, answer, "m")), func(o *router.Options) { o.MaxBodyBytes = maxBody })
+	most := strings.Repeat(" ", maxBody-2<<10)
+	var unfinished []net.Conn
+	for range 16 {
+		connection, err := net.Dial("tcp", r.server.Listener.Addr().String())
+		testenv.Must(t, err)
+		defer connection.Close()
+		_, err = fmt.Fprintf(connection, "POST %s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n", chat, maxBody-1-1<<10)
+		testenv.Must(t, err)
+		_, err = io.WriteString(connection, most)
+		testenv.Must(t, err)
+		unfinished = append(unfinished, connection)
+	}
+	large := question + most[:20<<10]
+	r.expect(r.ask(chat, large), 503, "router_busy")
+	r.expect(r.ask(chat, question), 200, done)
+	unfinished[0].Close()
+	testenv.Eventually(t, "a large body is taken", func() bool { return r.ask(chat, large).StatusCode == http.StatusOK })
 }

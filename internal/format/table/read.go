@@ -4,12 +4,8 @@
 package table
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/csv"
 	"errors"
-	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +20,7 @@ type Layout struct {
 	options Options
 	header  []string
 	// separator is zero for JSON. headerLine counts from 1.
-	separator  rune
+	separator  byte
 	headerLine int
 	// Complete says that there is both a step and a time column. If not, Read only explains what is missing.
 	Complete bool
@@ -46,10 +42,9 @@ func Detect(head []byte, options Options) *Layout {
 	consider(Layout{header: jsonKeys(head)})
 	lines := format.NewLines(bytes.NewReader(head))
 	for n := 1; n <= titleLines && lines.Next(); n++ {
-		for _, separator := range ",;\t|" {
-			if bytes.ContainsRune(lines.Bytes(), separator) && !bytes.HasPrefix(lines.Bytes(), []byte("{")) {
-				header, _ := newCSV(bytes.NewReader(lines.Bytes()), separator).Read()
-				consider(Layout{header: header, separator: separator, headerLine: n})
+		for _, separator := range []byte(format.CSVSeparators) {
+			if !bytes.HasPrefix(lines.Bytes(), []byte("{")) {
+				consider(Layout{header: format.SplitCSV(lines.Bytes(), separator), separator: separator, headerLine: n})
 			}
 		}
 	}
@@ -75,13 +70,6 @@ func jsonKeys(head []byte) (keys []string) {
 	return slices.Compact(keys)
 }
 
-func newCSV(r io.Reader, separator rune) *csv.Reader {
-	reader := csv.NewReader(r)
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
-	reader.TrimLeadingSpace = separator != '\t'
-	return reader
-}
-
 // Read returns a stream for each run in text. Its error
 // is an *AmbiguityError if the table could be read in two ways.
 func (l *Layout) Read(text format.Text) (format.Result, error) {
@@ -103,50 +91,27 @@ func (l *Layout) Read(text format.Text) (format.Result, error) {
 	return result, errors.Join(unusable, err)
 }
 
-// readCSV splits the lines itself, so that they have the same limit and endings
-// as any other log's, and one stray quote costs one row.
 func (l *Layout) readCSV(t *rows, lines *format.Lines) error {
-	var text []byte
-	var source bytes.Reader
-	buffered, start := bufio.NewReader(&source), 0
-	for n := 1; lines.Next(); n++ {
-		if n <= l.headerLine {
-			continue
-		}
-		if len(text) == 0 {
-			start = lines.Number()
-		}
-		// A quoted cell may hold line breaks.
-		if text = append(text, lines.Bytes()...); opensQuote(text, l.separator) && lines.Number()-start < titleLines {
-			continue
-		}
-		source.Reset(text)
-		buffered.Reset(&source)
-		reader := newCSV(buffered, l.separator)
-		reader.LazyQuotes = true
-		row, err := reader.Read()
-		text = text[:0]
-		switch {
-		case err != nil || slices.Equal(row, l.header): // a blank line, or files joined together
+	for range l.headerLine {
+		lines.Next()
+	}
+	table := format.NewCSVRows(lines, l.separator)
+	for table.Next() {
+		switch row, err := table.Cells(); {
+		case err != nil:
+			t.skip(table.Number(), err)
+		case slices.Equal(row, l.header): // files joined together
 		case len(row) > len(l.header) && strings.Join(row[len(l.header):], "") != "":
-			return ambiguity("line %d has more cells than the header; if numbers have decimal commas, quote them or separate the cells with semicolons", start)
+			return ambiguity("line %d has more cells than the header; if numbers have decimal commas, quote them or separate the cells with semicolons", table.Number())
 		case len(row) <= max(t.columns.step, t.columns.time) && strings.Trim(strings.Join(row, ""), " \t\x1a") != "":
-			t.skip(start, errors.New("the row is cut short"))
+			t.skip(table.Number(), errors.New("the row is cut short"))
 		default:
-			if err := t.add(row, start); err != nil {
+			if err := t.add(row, table.Number()); err != nil {
 				return err
 			}
 		}
 	}
-	if len(text) > 0 {
-		t.skip(start, errors.New("a quote is never closed"))
-	}
-	return lines.Err()
-}
-
-// opensQuote reports whether text ends inside a quoted cell.
-func opensQuote(text []byte, separator rune) bool {
-	return bytes.Count(text, []byte(`"`))%2 == 1 && (text[0] == '"' || bytes.Contains(text, fmt.Appendf(nil, `%c"`, separator)))
+	return table.Err()
 }
 
 func (l *Layout) readJSON(t *rows, records format.Records) error {

@@ -76,11 +76,21 @@ func recordedRate(trace []Request) float64 {
 const (
 	steadyRequests = 5000
 	steadySeconds  = 60
-	maxRepeated    = 200_000
 )
 
-// repeated makes a trace at least so long. Its copies share no prefixes.
+// Repetition stops at so many requests, or so many tokens and blocks to simulate, whichever comes first.
+const (
+	maxRepeated     = 200_000
+	maxRepeatedWork = 50_000_000
+)
+
+// repeated makes a trace so long, within the bounds above. Its copies share no prefixes.
 func repeated(trace []Request, length int) []Request {
+	work := 0
+	for _, r := range trace {
+		work += r.Output + r.Prompt/blockTokens + 8*len(r.Prefix)
+	}
+	length = min(length, maxRepeated, maxRepeatedWork*len(trace)/work)
 	all, period := slices.Clip(trace), trace[len(trace)-1].At-trace[0].At
 	period += period / time.Duration(max(len(trace)-1, 1))
 	for len(all) < length {
@@ -117,9 +127,12 @@ func Run(trace []Request, policies []*schedule.Policy, options Options) (*Report
 		return nil, errors.New("at that rate, the trace would last more than five years")
 	}
 	r.Load = r.Rate / fleetCapacity
-	if needed := int(min(r.Rate*steadySeconds, maxRepeated)); needed > len(trace) {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("at this rate the trace lasts under %d s, which is too short for queues to show, so it is repeated", steadySeconds))
-		trace = repeated(trace, needed)
+	if needed := int(min(r.Rate*steadySeconds, math.MaxInt32)); needed > len(trace) {
+		warning := fmt.Sprintf("at this rate the trace lasts under %d s, which is too short for queues to show, so it is repeated", steadySeconds)
+		if trace = repeated(trace, needed); len(trace) < needed {
+			warning = fmt.Sprintf("at this rate the most that can be simulated lasts %.2g s, so queues may not show", float64(len(trace))/r.Rate)
+		}
+		r.Warnings = append(r.Warnings, warning)
 	}
 	if r.Load >= 1 {
 		r.Warnings = append(r.Warnings, "the load is over the replicas' capacity, so queues would go on growing")

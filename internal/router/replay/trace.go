@@ -3,10 +3,8 @@ package replay
 import (
 	"bytes"
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,34 +106,30 @@ func (r *reader) mooncake(text format.Text) error {
 	return records.Err()
 }
 
+// titleLines is how many lines may stand above the header.
+const titleLines = 20
+
 func (r *reader) azure(text format.Text) error {
-	table := csv.NewReader(text)
-	table.FieldsPerRecord, table.TrimLeadingSpace, table.ReuseRecord = -1, false, true
-	if _, after, found := bytes.Cut(bytes.ToLower(text.Head), []byte("timestamp")); found && len(after) > 1 && bytes.ContainsAny(after[:2], ";\t") {
-		table.Comma = rune(after[bytes.IndexAny(after, ";\t")])
-	}
-	var columns []int
-	for {
-		row, err := table.Read()
-		if errors.Is(err, io.EOF) && columns != nil {
-			return nil
-		} else if err != nil && columns != nil {
-			return err
-		} else if line, _ := position(table, err); columns == nil && (err != nil || line > 10) {
-			return errors.New("want an Azure trace (TIMESTAMP,ContextTokens,GeneratedTokens), a Mooncake trace, or the access log of chiphours route")
-		} else if columns == nil {
-			columns = findColumns(row)
-		} else if strings.TrimSpace(strings.Join(row, "")) != "" {
-			r.azureRow(row, columns, line)
+	lines := format.NewLines(text)
+	for n := 0; n <= titleLines && lines.Next(); n++ {
+		for _, separator := range []byte(format.CSVSeparators) {
+			if columns := findColumns(format.SplitCSV(lines.Bytes(), separator)); columns != nil {
+				return r.azureRows(format.NewCSVRows(lines, separator), columns)
+			}
 		}
 	}
+	return cmp.Or(lines.Err(), errors.New("want an Azure trace (TIMESTAMP,ContextTokens,GeneratedTokens), a Mooncake trace, or the access log of chiphours route"))
 }
 
-func position(table *csv.Reader, err error) (line, column int) {
-	if err != nil {
-		return 0, 0
+func (r *reader) azureRows(table *format.CSVRows, columns []int) error {
+	for table.Next() {
+		if row, err := table.Cells(); err != nil {
+			r.skipped.Add(table.Number(), err)
+		} else if strings.TrimSpace(strings.Join(row, "")) != "" && findColumns(row) == nil {
+			r.azureRow(row, columns, table.Number())
+		}
 	}
-	return table.FieldPos(0)
+	return table.Err()
 }
 
 func findColumns(header []string) (columns []int) {
