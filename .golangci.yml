@@ -7,7 +7,7 @@ linters:
   settings:
     errcheck:
       # Closing what was only read, and writing a message, cannot usefully fail.
-      exclude-functions: ["(*os.File).Close", "(*database/sql.Rows).Close", "(io.ReadCloser).Close", fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+      exclude-functions: ["(*os.File).Close", "(*database/sql.Rows).Close", "(io.ReadCloser).Close", "(net.Conn).Close", fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     exhaustive:
       default-signifies-exhaustive: true
     misspell:

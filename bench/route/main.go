@@ -47,7 +47,7 @@ func ask(id, size, tokens int) time.Duration {
 	must(reader.Peek(1))
 	took := time.Since(began)
 	if rest := must(io.Copy(io.Discard, reader)); response.StatusCode != http.StatusOK || rest < int64(tokens*len(chunk)) {
-		log.Fatalf("a request got %s, and %d bytes", response.Status, rest)
+		log.Panicf("a request got %s, and %d bytes", response.Status, rest)
 	}
 	return took
 }

@@ -3,6 +3,7 @@ package router
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"maps"
 	"net/url"
@@ -177,7 +178,7 @@ func (p *pool) book(request *schedule.Request, tried []*replica, owner *replica)
 		return (g.members[i].isUp() || owner != nil) && (len(tried) == 0 || !slices.Contains(tried, g.members[i]))
 	}
 	ticket, err := p.scheduler.Book(request, g.scheduled, func(i int) bool { return now >= g.members[i].ejectedUntil && usable(i) }, now)
-	if err == schedule.ErrNoReplica { //nolint:errorlint // it is never wrapped
+	if errors.Is(err, schedule.ErrNoReplica) {
 		// Ejection is a guess, which must not turn one client's bad requests into an outage.
 		ticket, err = p.scheduler.Book(request, g.scheduled, usable, now)
 	}

@@ -150,8 +150,7 @@ func TestKthenasPrefixCacheLearnsFromFinishedAnswers(t *testing.T) {
 		t.Error(f.scores)
 	}
 	ticket.Release(schedule.Outcome{Complete: true}, f.now)
-	ticket, _ = f.book(prompt + strings.Repeat("b", 65))
-	if !slices.Equal(f.scores, []float64{50, 0}) {
+	if f.book(prompt + strings.Repeat("b", 65)); !slices.Equal(f.scores, []float64{50, 0}) {
 		t.Error(f.scores)
 	}
 	for _, other := range []string{"c", "d", "e", "f", "g", "h", "i", "j", "k"} {

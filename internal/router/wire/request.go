@@ -35,7 +35,7 @@ var (
 
 const maxNameBytes = 1024
 
-// ParseRequest's errors are fit for the client. Its Prompt may point into body.
+// ParseRequest returns errors that are fit for the client. The Prompt may point into body.
 func ParseRequest(body []byte) (r Request, err error) {
 	d := decoders.Get().(*jsontext.Decoder)
 	d.Reset(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
