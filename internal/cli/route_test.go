@@ -126,6 +126,19 @@ func TestReplayFollowsTheModelAndFindsTheFewestReplicas(t *testing.T) {
 	requireFailure(t, 1, "want an Azure trace", "replay", file(t, "a,b\n1,2\n"))
 }
 
+func TestReplayReadsCountsAsSpreadsheetsSaveThem(t *testing.T) {
+	trace := func(counts ...any) string {
+		return file(t, fmt.Sprintf("TIMESTAMP;ContextTokens;GeneratedTokens\n2023-11-16 18:00:00;%s;%s\n2023-11-16 18:01:00;%s;%s\n", counts...))
+	}
+	want := succeed(t, "replay", trace("2000", "20", "1200", "30"))
+	for _, counts := range [][]any{{"2,000", "20", "1,200", "30"}, {"2.000", "20", "1.200", "30"}, {"2 000", "20.0", "1.2E+03", "30"}, {"2000.000", "20.000", "1200.000", "30.000"}} {
+		if got := succeed(t, "replay", trace(counts...)); got != want {
+			t.Errorf("%s:\n%s\nwant\n%s", counts, got, want)
+		}
+	}
+	requireFailure(t, 1, "thousands mark or a decimal one", "replay", trace("200.000", "20.000", "120.000", "30.000"))
+}
+
 func TestReplayRepeatsLongRequestsLess(t *testing.T) {
 	log := file(t, "TIMESTAMP,ContextTokens,GeneratedTokens\n2023-11-16 18:00:00,2000000,2000000\n2023-11-16 18:00:01,2000000,2000000\n")
 	requireText(t, succeed(t, "replay", log, "--rate=100", "--seeds=1", "--policy=round-robin"), "the most that can be simulated lasts 0.2")

@@ -17,7 +17,7 @@ type rows struct {
 	file    string
 	zone    *time.Location
 	columns columns
-	steps   stepParser
+	steps   format.WholeNumbers
 	times   timeParser
 	skipped format.Skipped
 	// firstProblem explains a table of which no row could be read.
@@ -68,7 +68,7 @@ func (t *rows) add(row []string, line int) error {
 	p := point{line: uint32(line)}
 	var err error
 	if p.at, p.doubtfulDate, err = t.times.parse(at, line); err == nil {
-		p.step, p.doubtfulStep, err = t.steps.parse(step, line)
+		p.step, p.doubtfulStep, err = t.parseStep(step, line)
 	}
 	if _, ambiguous := errors.AsType[*AmbiguityError](err); ambiguous {
 		return err
@@ -87,7 +87,7 @@ func (t *rows) add(row []string, line int) error {
 		s = &series{seriesName: seriesName{run, strings.Clone(name.metric)}, clock: format.WallClock{Zone: t.zone}}
 		t.byName[s.seriesName], t.series = s, append(t.series, s)
 	}
-	if epoch, err := parseNumber(cell(t.columns.epoch)); err == nil {
+	if epoch, err := format.ParseNumber(cell(t.columns.epoch)); err == nil {
 		if n := len(s.points); n > 0 && epoch > s.epoch && p.at > s.points[n-1].at && p.step < s.points[n-1].step && !s.points[n-1].doubtfulStep {
 			return ambiguity("line %d: the step falls as the epoch rises, so it seems to count within each epoch; name a step of the whole run with --step-column", line)
 		}
@@ -95,6 +95,15 @@ func (t *rows) add(row []string, line int) error {
 	}
 	s.points = append(s.points, p)
 	return nil
+}
+
+func (t *rows) parseStep(text string, line int) (step int64, doubtful bool, err error) {
+	n, doubtful, err := t.steps.Parse(text, line)
+	if err != nil {
+		return 0, false, errors.New("the step is not a number")
+	}
+	step, err = event.StepNumber(n)
+	return step, doubtful, err
 }
 
 func (t *rows) skip(line int, reason error) {
@@ -134,10 +143,10 @@ func (t *rows) result() (result format.Result, err error) {
 
 // settle applies what whole columns have shown, and puts each series in order with one point for each step.
 func (t *rows) settle() error {
-	divisor, err := t.steps.divisor()
+	divisor, err := t.steps.Divisor()
 	switch {
 	case err != nil:
-		return err
+		return ambiguity("%v", err)
 	case t.times.doubt != "" && t.times.order == "":
 		return t.times.doubtError()
 	case t.times.local && t.times.zoned:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"chiphours/internal/event"
+	"chiphours/internal/format"
 )
 
 var (
@@ -41,7 +42,7 @@ type timeParser struct {
 
 // parse returns the time, which if doubtful needs its month and day swapped when the order is "dmy".
 func (p *timeParser) parse(text string, line int) (at event.Time, doubtful bool, err error) {
-	if n, err := parseNumber(text); err == nil {
+	if n, err := format.ParseNumber(text); err == nil {
 		if strings.Contains(text, "E") && coarseNumber.MatchString(text) {
 			p.noteCoarse(text, line)
 		}

@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"chiphours/internal/format"
-	"chiphours/internal/parse"
 	"chiphours/internal/router/slo"
 )
 
@@ -41,6 +39,14 @@ func (r *reader) add(request Request, line int) {
 	}
 	request.Prompt, request.Output = max(request.Prompt, 1), max(request.Output, 1)
 	r.trace = append(r.trace, request)
+}
+
+// tokens returns -1 for what is no count of them.
+func tokens(n float64) int {
+	if n >= 0 && n <= maxTokens {
+		return int(n)
+	}
+	return -1
 }
 
 // Read takes a trace of Azure's or Mooncake's, or the router's access log, and returns it in order of time.
@@ -101,59 +107,7 @@ func (r *reader) mooncake(text format.Text) error {
 			r.skipped.Add(records.Number(), err)
 			continue
 		}
-		r.add(Request{time.Duration(min(line.Milliseconds, 5e12) * 1e6), int(min(line.Prompt, 1e9)), int(min(line.Output, 1e9)), line.Prefix}, records.Number())
+		r.add(Request{time.Duration(min(line.Milliseconds, 5e12) * 1e6), tokens(line.Prompt), tokens(line.Output), line.Prefix}, records.Number())
 	}
 	return records.Err()
-}
-
-// titleLines is how many lines may stand above the header.
-const titleLines = 20
-
-func (r *reader) azure(text format.Text) error {
-	lines := format.NewLines(text)
-	for n := 0; n <= titleLines && lines.Next(); n++ {
-		for _, separator := range []byte(format.CSVSeparators) {
-			if columns := findColumns(format.SplitCSV(lines.Bytes(), separator)); columns != nil {
-				return r.azureRows(format.NewCSVRows(lines, separator), columns)
-			}
-		}
-	}
-	return cmp.Or(lines.Err(), errors.New("want an Azure trace (TIMESTAMP,ContextTokens,GeneratedTokens), a Mooncake trace, or the access log of chiphours route"))
-}
-
-func (r *reader) azureRows(table *format.CSVRows, columns []int) error {
-	for table.Next() {
-		if row, err := table.Cells(); err != nil {
-			r.skipped.Add(table.Number(), err)
-		} else if strings.TrimSpace(strings.Join(row, "")) != "" && findColumns(row) == nil {
-			r.azureRow(row, columns, table.Number())
-		}
-	}
-	return table.Err()
-}
-
-func findColumns(header []string) (columns []int) {
-	for _, name := range []string{"timestamp", "contexttokens", "generatedtokens"} {
-		i := slices.IndexFunc(header, func(title string) bool { return strings.EqualFold(strings.TrimSpace(title), name) })
-		if columns = append(columns, i); i < 0 {
-			return nil
-		}
-	}
-	return columns
-}
-
-func (r *reader) azureRow(row []string, columns []int, line int) {
-	if len(row) <= slices.Max(columns) {
-		r.skipped.Add(line, errBadRequest)
-		return
-	}
-	at, timeErr := parse.Time(strings.TrimSpace(row[columns[0]]), time.UTC)
-	// 1.234 could be a thousand with its separator, so only a zero fraction is taken.
-	prompt, promptErr := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(row[columns[1]]), ".0"))
-	output, outputErr := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(row[columns[2]]), ".0"))
-	if cmp.Or(timeErr, promptErr, outputErr) != nil {
-		r.skipped.Add(line, errors.New("it needs a time such as 2023-11-16 18:15:46.68, and plain counts of tokens"))
-		return
-	}
-	r.add(Request{At: time.Duration(at), Prompt: prompt, Output: output}, line)
 }

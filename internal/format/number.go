@@ -1,12 +1,11 @@
-package table
+package format
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
-
-	"chiphours/internal/event"
 )
 
 var (
@@ -16,9 +15,9 @@ var (
 	oneGroup = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
 )
 
-// parseNumber reads a number with a decimal point or comma, and any grouping of
+// ParseNumber reads a number with a decimal point or comma, and any grouping of
 // thousands. A lone mark is taken for the decimal one.
-func parseNumber(text string) (float64, error) {
+func ParseNumber(text string) (float64, error) {
 	if n, err := strconv.ParseFloat(text, 64); err == nil {
 		return n, nil
 	}
@@ -39,9 +38,9 @@ func parseNumber(text string) (float64, error) {
 	return n, nil
 }
 
-// stepParser reads a column of steps. A step is whole, so 1,200 has a thousands
+// WholeNumbers reads a column of steps or counts. They are whole, so 1,200 has a thousands
 // mark; whether 2,000 has one shows only from the other rows.
-type stepParser struct {
+type WholeNumbers struct {
 	// doubt is the first value such as 2,000, and doubtLine its line.
 	doubt     string
 	doubtLine int
@@ -49,8 +48,8 @@ type stepParser struct {
 	grouped, decimal bool
 }
 
-// parse returns the step, which if doubtful is a thousand times too large unless the column is grouped.
-func (p *stepParser) parse(text string, line int) (step int64, doubtful bool, err error) {
+// Parse returns a number, which if doubtful is a thousand times too large unless the column is grouped.
+func (p *WholeNumbers) Parse(text string, line int) (n float64, doubtful bool, err error) {
 	if len(text) <= len("999,000") && strings.ContainsAny(text, ".,") && oneGroup.MatchString(text) {
 		if doubtful = strings.HasSuffix(text, "000"); !doubtful {
 			p.grouped = true
@@ -63,22 +62,18 @@ func (p *stepParser) parse(text string, line int) (step int64, doubtful bool, er
 	} else {
 		p.grouped = true
 	}
-	n, err := parseNumber(text)
-	if err != nil {
-		return 0, false, errors.New("the step is not a number")
-	}
-	step, err = event.StepNumber(n)
-	return step, doubtful, err
+	n, err = ParseNumber(text)
+	return n, doubtful, err
 }
 
-// divisor returns what the doubtful steps must be divided by.
-func (p *stepParser) divisor() (int64, error) {
+// Divisor returns what the doubtful numbers must be divided by, or an error if the column does not show it.
+func (p *WholeNumbers) Divisor() (int64, error) {
 	switch {
 	case p.doubt == "" || p.grouped && !p.decimal:
 		return 1, nil
 	case p.decimal && !p.grouped:
 		return 1000, nil
 	default:
-		return 0, ambiguity("line %d: the step %q could have a thousands mark or a decimal one; save the column as plain whole numbers", p.doubtLine, p.doubt)
+		return 0, fmt.Errorf("line %d: %q could have a thousands mark or a decimal one; save the column as plain whole numbers", p.doubtLine, p.doubt)
 	}
 }

@@ -1,0 +1,81 @@
+package replay
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"chiphours/internal/format"
+	"chiphours/internal/parse"
+)
+
+// titleLines is how many lines may stand above the header.
+const titleLines = 20
+
+func (r *reader) azure(text format.Text) error {
+	lines := format.NewLines(text)
+	for n := 0; n <= titleLines && lines.Next(); n++ {
+		for _, separator := range []byte(format.CSVSeparators) {
+			if columns := findColumns(format.SplitCSV(lines.Bytes(), separator)); columns != nil {
+				return r.azureRows(format.NewCSVRows(lines, separator), columns)
+			}
+		}
+	}
+	return cmp.Or(lines.Err(), errors.New("want an Azure trace (TIMESTAMP,ContextTokens,GeneratedTokens), a Mooncake trace, or the access log of chiphours route"))
+}
+
+func findColumns(header []string) (columns []int) {
+	for _, name := range []string{"timestamp", "contexttokens", "generatedtokens"} {
+		i := slices.IndexFunc(header, func(title string) bool { return strings.EqualFold(strings.TrimSpace(title), name) })
+		if columns = append(columns, i); i < 0 {
+			return nil
+		}
+	}
+	return columns
+}
+
+// azureRow is a request whose counts may still have to be divided, as WholeNumbers says.
+type azureRow struct {
+	at       time.Duration
+	counts   [2]float64
+	doubtful [2]bool
+	line     int
+}
+
+var errAzureRow = errors.New("it needs a time such as 2023-11-16 18:15:46.68, and counts of tokens")
+
+func (r *reader) azureRows(table *format.CSVRows, columns []int) error {
+	var numbers format.WholeNumbers
+	var rows []azureRow
+	for table.Next() {
+		cells, err := table.Cells()
+		if err == nil && (strings.TrimSpace(strings.Join(cells, "")) == "" || findColumns(cells) != nil) {
+			continue
+		} else if err != nil || len(cells) <= slices.Max(columns) {
+			r.skipped.Add(table.Number(), cmp.Or(err, errAzureRow))
+			continue
+		}
+		at, err := parse.Time(strings.TrimSpace(cells[columns[0]]), time.UTC)
+		row := azureRow{at: time.Duration(at), line: table.Number()}
+		for i := 0; i < len(row.counts) && err == nil; i++ {
+			row.counts[i], row.doubtful[i], err = numbers.Parse(strings.TrimSpace(cells[columns[1+i]]), row.line)
+		}
+		if err != nil {
+			r.skipped.Add(row.line, errAzureRow)
+		} else {
+			rows = append(rows, row)
+		}
+	}
+	divisor, err := numbers.Divisor()
+	for _, row := range rows {
+		for i, doubtful := range row.doubtful {
+			if doubtful && err == nil {
+				row.counts[i] /= float64(divisor)
+			}
+		}
+		r.add(Request{At: row.at, Prompt: tokens(row.counts[0]), Output: tokens(row.counts[1])}, row.line)
+	}
+	return cmp.Or(table.Err(), err)
+}
