@@ -1,5 +1,4 @@
-VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
-GO_BUILD := CGO_ENABLED=0 go build -buildvcs=false -trimpath -ldflags='-s -w -X chiphours/internal/cli.release=$(VERSION)'
+GO_BUILD := CGO_ENABLED=0 go build -buildvcs=false -trimpath -ldflags='-s -w'
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 DIST := dist
 

@@ -3,6 +3,7 @@
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=1
 #SBATCH --gpus-per-node=8
+#SBATCH --cpus-per-task=64
 #SBATCH --time=24:00:00
 #SBATCH --requeue
 #SBATCH --open-mode=append
@@ -13,5 +14,5 @@
 #   sacct -X -D -P --name llama-8b -S 2026-01-01 -o JobID,JobIDRaw,Submit,Eligible,Start,End,State,AllocTRES,JobName |
 #     chiphours report llama-8b.chiphours.log -
 
-exec chiphours run -- srun --label torchrun --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node=8 \
+exec chiphours run -- srun --label --cpus-per-task="$SLURM_CPUS_PER_TASK" torchrun --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node=8 \
   --rdzv-backend=c10d --rdzv-id="$SLURM_JOB_ID" --rdzv-endpoint="$(hostname):29500" train.py

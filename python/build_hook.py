@@ -27,8 +27,7 @@ class GoBuild(BuildHookInterface):
             raise RuntimeError(f"chiphours is built for {', '.join(PLATFORM_TAGS)}, not for {platform}")
         self._scratch = tempfile.TemporaryDirectory()
         binary = str(Path(self._scratch.name, "chiphours"))
-        stamp = f"-ldflags=-s -w -X chiphours/internal/cli.release={self.metadata.version}"
-        command = ["go", "build", "-buildvcs=false", "-trimpath", stamp, "-o", binary, "./cmd/chiphours"]
+        command = ["go", "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", binary, "./cmd/chiphours"]
         subprocess.run(command, cwd=self.root, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
         build_data["shared_scripts"] = {binary: "chiphours"}
         build_data["tag"], build_data["pure_python"] = f"py3-none-{PLATFORM_TAGS[platform]}", False

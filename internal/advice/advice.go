@@ -33,7 +33,7 @@ const (
 	asyncFactor = 10
 	// watchdog is how soon a hang is assumed to be caught.
 	watchdog = 5 * time.Minute
-	// negligible is the part of the total under which a saving is not worth a line.
+	// A saving under the total divided by negligible is not worth a line.
 	negligible = 1000
 )
 
@@ -119,6 +119,8 @@ func (r run) interval() *Advice {
 		saved := spent[ledger.Productive].Seconds() * (1/model.Goodput(now.Seconds()) - 1/model.Goodput(best))
 		if r.mtbf == 0 {
 			saved = min(saved, (spent[ledger.LostProgress] + spent[ledger.CheckpointSave]).Seconds())
+		} else {
+			a.Assumptions += " The saving is for this much work at that failure rate, so it can be more than this run lost."
 		}
 		a.Saved = new(seconds(max(min(saved, r.totals.Total.Seconds()), 0)))
 		a.Title += ", not every " + human.Duration(now)
@@ -162,7 +164,7 @@ func (r run) asyncSaves() *Advice {
 	blocked = min(blocked, r.totals.Time[ledger.CheckpointSave])
 	return &Advice{
 		Kind: "async_saves", Title: "Save asynchronously", Saved: new(blocked - blocked/asyncFactor),
-		Assumptions: "The saves are synchronous, as far as the log shows, and would block a tenth as long.",
+		Assumptions: fmt.Sprintf("The saves are synchronous, as far as the log shows, and would block 1/%d as long.", asyncFactor),
 	}
 }
 
@@ -221,7 +223,7 @@ func (r run) catchHangs() *Advice {
 	}
 	return &Advice{
 		Kind: "catch_hangs", Title: "Kill a hung job sooner", Saved: &saved,
-		Assumptions: "A watchdog ends, after 5 minutes, each hang that the job never came out of.",
+		Assumptions: fmt.Sprintf("A watchdog ends, after %g minutes, each hang that the job never came out of.", watchdog.Minutes()),
 	}
 }
 

@@ -3,20 +3,14 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"runtime/debug"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"chiphours/internal/human"
-	"chiphours/internal/render"
 )
 
 // Exit statuses.
@@ -49,7 +43,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "chiphours",
 		Short:         "chiphours says where a training job's accelerator hours went",
-		Version:       version(),
+		Version:       release,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Example: `  chiphours report logs/                  where the time went
@@ -80,55 +74,20 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return exitUsage
 }
 
-// release is set by the linker in a build for distribution.
-var release string
+// release is also the Python package's version, which its build reads from this line.
+const release = "0.1.0"
 
-func version() string {
-	if release != "" {
-		return release
+func needsArgs(advice string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return errors.New(advice)
+		}
+		return nil
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 func warn(command *cobra.Command, warnings ...string) {
 	for _, warning := range warnings {
 		command.PrintErrln("chiphours: warning: " + human.Printable(warning))
 	}
-}
-
-// terminalWidth is zero if w is not a terminal.
-func terminalWidth(w io.Writer) int {
-	file, isFile := w.(*os.File)
-	if !isFile {
-		return 0
-	}
-	width, _, err := term.GetSize(int(file.Fd()))
-	if err != nil {
-		return 0
-	}
-	return max(width, 1)
-}
-
-// lookOf says how a result should look on w. It prints the warnings, unless a terminal will show them in the result.
-func lookOf(command *cobra.Command, w io.Writer, format string, warnings []string) render.Options {
-	width := terminalWidth(w)
-	if format != "text" || width == 0 {
-		warn(command, warnings...)
-	}
-	return render.Options{Zone: time.UTC, Width: cmp.Or(width, 100), Color: width > 0 && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
-}
-
-// writeOutput sends a result to the file that -o names, or to standard output.
-func writeOutput(command *cobra.Command, path string, write func(io.Writer) error) error {
-	if path == "" || path == "-" {
-		return write(command.OutOrStdout())
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(write(file), file.Close())
 }

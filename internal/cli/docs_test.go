@@ -33,7 +33,7 @@ func TestTheManualsCommandsPrintWhatItShows(t *testing.T) {
 	for page, text := range manual(t) {
 		for _, block := range blocks(text, "console") {
 			command, shown, _ := strings.Cut(block, "\n")
-			args := strings.Fields(strings.NewReplacer("$ chiphours", "", "$ go run ./cmd/chiphours", "").Replace(command))
+			args := strings.Fields(strings.TrimPrefix(command, "$ chiphours"))
 			if count++; !strings.HasPrefix(succeed(t, args...), shown) {
 				t.Errorf("%s: %s now prints:\n%s", page, command, succeed(t, args...))
 			}
@@ -97,7 +97,7 @@ func TestTheManualNamesEveryFlagAndJSONField(t *testing.T) {
 	flags := regexp.MustCompile(`--[a-z-]+`).FindAllString(help, -1)
 	fields := regexp.MustCompile(`(?m)^ *"(\w+)":`).FindAllStringSubmatch(succeed(t, "report", example, "--format", "json", "--mtbf", "1h"), -1)
 	for _, name := range flags {
-		if !strings.Contains(all, name) && name != "--nproc-per-node" {
+		if !regexp.MustCompile(name+`[^a-z-]`).MatchString(all) && name != "--nproc-per-node" {
 			t.Errorf("the manual lacks %s", name)
 		}
 	}

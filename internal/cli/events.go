@@ -23,22 +23,19 @@ profile, or to keep a run's history without its logs.`,
 		RunE: func(command *cobra.Command, paths []string) error {
 			jobs, warnings, err := f.read(command, paths)
 			if err != nil {
-				return failure{err}
+				return failed(err)
 			}
 			warn(command, warnings...)
-			err = writeOutput(command, output, func(w io.Writer) error {
+			return failed(writeOutput(command, output, sourcesOf(jobs), func(w io.Writer) error {
 				for _, job := range jobs {
 					warn(command, job.Warnings...)
+					job.KeepWarnings()
 					if err := jsonlog.Write(w, job.Name, event.Normalize(job.Events)); err != nil {
 						return err
 					}
 				}
 				return nil
-			})
-			if err != nil {
-				return failure{err}
-			}
-			return nil
+			}))
 		},
 	}
 	f.register(command)

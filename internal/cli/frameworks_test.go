@@ -179,6 +179,21 @@ func TestTensorBoardAlone(t *testing.T) {
 	cut.requireWarning(t, "input:51: the last record is cut short")
 }
 
+func TestTensorBoardsSideFilesAreNoJobs(t *testing.T) {
+	steps := play(simulationStart, []life{{last: totalSteps}})[0]
+	var epochs []moment
+	for _, m := range steps {
+		if m.step%20 == 0 {
+			m.step /= 20
+			epochs = append(epochs, m)
+		}
+	}
+	for _, side := range []string{"Loss_train", "Loss/train", "1767229721.25"} {
+		files := map[string]string{"run/events.out.tfevents.1": eventFile(steps, 1, "objective"), "run/" + side + "/events.out.tfevents.1": eventFile(epochs, 1, "Loss")}
+		reportJob(t, folder(t, files)).require(t, figures{"productive_steps": 100})
+	}
+}
+
 func TestALogWithNoClockSaysSo(t *testing.T) {
 	bars := "  0%|    | 0/80 [00:00<?, ?it/s]\r  1%|    | 1/80 [00:10<13:00, 10.0s/it]\r  2%|    | 2/80 [00:20<13:00, 10.0s/it]\n{'loss': 1.0, 'epoch': 0.1}\n"
 	requireFailure(t, 1, "start the job with `chiphours run`", "report", file(t, bars))
@@ -212,5 +227,19 @@ func TestUserProfile(t *testing.T) {
 		profile + strings.Repeat("#", 1<<20):              "limited to 1 MiB",
 	} {
 		requireFailure(t, 1, mentions, "report", path, "--profile", file(t, text))
+	}
+}
+
+func TestProfilesTakeStrptimeFormats(t *testing.T) {
+	for timeFormat, layout := range map[string]string{
+		"%Y_%m_%d-%H_%M_%S": "2006|01|02-15|04|05", "%FT%T%z": "2006-01-02T15:04:05Z07:00", "%Y%m%d%H%M%S.%f%z": "20060102150405.000000000-0700", "day 1 of %d %b %y %T": "day I of 02 Jan 06 15:04:05",
+	} {
+		var log string
+		for step := range 3 {
+			at := time.Date(2026, 5, 11, 10, 0, step, 0, time.FixedZone("", 2*3600)).Format(layout)
+			log += fmt.Sprintf("<%s> finished step %d\n", strings.NewReplacer("|", "_", "I", "1").Replace(at), step)
+		}
+		profile := fmt.Sprintf("{name: fork, time_format: %q, rules: [{event: step_end, match: '<(?P<time>.+)> finished step (?P<step>\\d+)'}]}", timeFormat)
+		reportJob(t, file(t, log), "--profile", file(t, profile), "--timezone=+02:00").require(t, figures{"end": "2026-05-11T08:00:02Z"})
 	}
 }

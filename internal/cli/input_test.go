@@ -150,6 +150,7 @@ func TestRefusals(t *testing.T) {
 	longLine := read(t, "testdata/ledger/control-restart.jsonl") + strings.Repeat("x", 16<<20+3) + "\n"
 	requireFailure(t, 1, "line 25 is longer than the limit of 16 MiB", "report", file(t, longLine))
 	requireFailure(t, 1, "line 25 is longer than the limit of 16 MiB", "report", file(t, gzipped(t, longLine)))
+	requireFailure(t, 1, "line 2 is longer than the limit of 16 MiB", "report", example, file(t, "starting\n"+strings.Repeat("x", 17<<20)))
 	nothing := folder(t, map[string]string{"notes.txt": "hello\n", "model.pt": "\x00\x01"})
 	requireFailure(t, 1, "notes.txt: no line is in a known format", "report", nothing)
 	requireFailure(t, 1, "TensorBoard event files", "report", nothing)

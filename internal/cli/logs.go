@@ -38,19 +38,21 @@ func (f *logFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.job, "job", "", "keep only the job with this `name`, or give it to a lone job that has none")
 	flags.BoolVar(&f.stitch.OneJob, "one-job", false, "take all the logs for one job's")
-	flags.Var(zoneFlag{&f.zone}, "timezone", "zone of the timestamps that have none, such as Europe/Zurich or +02:00")
+	addTimezone(command, &f.zone)
 	flags.StringArrayVar(&f.profiles, "profile", nil, "YAML `file` of patterns for a text log (repeatable)")
 	flags.StringVar(&f.table.StepColumn, "step-column", "", "`column` of a table that holds the step")
 	flags.StringVar(&f.table.TimeColumn, "time-column", "", "`column` of a table that holds the wall-clock time")
-	flags.StringVar(&f.table.DateOrder, "date-order", "", "`order` of a table's dates such as 01/02/2026: dmy or mdy")
-	command.Args = func(_ *cobra.Command, paths []string) error {
-		if len(paths) == 0 {
-			return errors.New("give a log file, a folder, a glob, or - for standard input")
-		} else if !slices.Contains([]string{"", "dmy", "mdy"}, f.table.DateOrder) {
-			return errors.New("--date-order must be dmy or mdy")
+	addChoice(command, &f.table.DateOrder, "date-order", []string{"dmy", "mdy"}, "`order` of a table's dates such as 01/02/2026")
+	command.Args = needsArgs("give a log file, a folder, a glob, or - for standard input")
+}
+
+func sourcesOf(jobs []stitch.Job) (files []string) {
+	for _, job := range jobs {
+		for _, source := range job.Sources {
+			files = append(files, source.File)
 		}
-		return nil
 	}
+	return files
 }
 
 // read returns the jobs in paths that --job asks for, and warnings about what belongs to none.

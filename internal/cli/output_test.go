@@ -54,7 +54,7 @@ func TestFleetIsWeightedByAcceleratorHours(t *testing.T) {
 	}
 	report.require(t, figures{
 		"jobs.0.job": "large", "jobs.1.job": "small", "jobs.2.job": "uncounted", "jobs.2.total_cost": nil,
-		"fleet.jobs": 2, "fleet.accelerator_hours": 100, "fleet.goodput_percent": 86, "fleet.lost_cost": 28,
+		"fleet.jobs": 2, "fleet.total_accelerator_hours": 100, "fleet.goodput_percent": 86, "fleet.lost_cost": 28,
 		"fleet.uncounted_jobs": 1, "fleet.uncounted_goodput_percent": 100 / 6.0,
 	})
 }
@@ -158,4 +158,19 @@ func TestAdvice(t *testing.T) {
 	kill := func(step int) life { return life{step, time.Second, "NODE FAILURE"} }
 	got = reportJob(t, log("maxtext", []life{kill(35), kill(55), kill(73), {last: totalSteps}}))
 	got.require(t, figures{fmt.Sprintf("advice.%d.interval_seconds", slices.Index(kinds(got), "checkpoint_interval")): about{59.7, 0.3}})
+}
+
+func TestTheOutputFileImpliesAFormatAndIsNeverAnInput(t *testing.T) {
+	log := read(t, "testdata/ledger/control-restart.jsonl")
+	logs := folder(t, map[string]string{"run.jsonl": log})
+	for _, command := range []string{"report", "events"} {
+		requireFailure(t, 1, "one of the inputs", command, logs, "-o", logs+"/run.jsonl")
+	}
+	if read(t, logs+"/run.jsonl") != log {
+		t.Error("the log has changed")
+	}
+	for range 2 {
+		succeed(t, "report", logs, "-o", logs+"/report.html")
+	}
+	requireText(t, read(t, logs+"/report.html"), "<html")
 }

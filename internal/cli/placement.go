@@ -34,9 +34,6 @@ A SOURCE is a file, a folder, a glob, a URL, or - for standard input, with:
   kubectl get pods -A -o json | chiphours placement - --at now
   chiphours placement --prometheus http://127.0.0.1:9090 --format html -o placement.html`,
 		RunE: func(command *cobra.Command, sources []string) (err error) {
-			if at == "now" {
-				at = time.Now().Format(time.RFC3339)
-			}
 			if options.At, _, err = parse.View(at, "", "", nil, cmp.Or(from.zone, time.UTC)); err != nil {
 				return fmt.Errorf("--%w", err)
 			}
@@ -59,6 +56,6 @@ A SOURCE is a file, a folder, a glob, a URL, or - for standard input, with:
 	to.register(command)
 	addChoice(command, &options.By, "by", placement.Groupings, "`what` to group by (default: the partition, or else the type)")
 	command.Flags().StringVar(&at, "at", "", "age waiting work up to this `time`, or now (default: the source's latest)")
-	command.Flags().Var(zoneFlag{&from.zone}, "timezone", "zone of the timestamps that have none, such as Europe/Zurich or +02:00")
+	addTimezone(command, &from.zone)
 	return command
 }

@@ -142,6 +142,12 @@ func TestArraysAndCutIDsCountOnceForEachTask(t *testing.T) {
 "state": {"current": ["PENDING"]}, "time": {"submission": 1767225600, "eligible": 1767225600}}]}`
 	asJSON(t, "placement", file(t, pending)).require(t, figures{"groups.0.waiting": 100})
 	asJSON(t, "placement", file(t, pending), file(t, header+"100_[0-99]"+times+"None|1767225700|CANCELLED by 5\n")).require(t, figures{"groups.0.waiting": 0, "groups.0.abandoned": 100})
+	masked := file(t, strings.Replace(pending, "0-99", "0xF0000000000000000000000F1", 1))
+	asJSON(t, "placement", masked).require(t, figures{"groups.0.waiting": 9})
+	asJSON(t, "placement", masked, file(t, header+"100_[0,4-7,96-99]"+times+"None|None|PENDING\n")).require(t, figures{"groups.0.waiting": 9})
+	long := asJSON(t, "placement", file(t, header+"100_[0-1,4,9,32...]"+times+"None|None|PENDING\n"))
+	long.require(t, figures{"groups.0.waiting": 4})
+	long.requireWarning(t, "SLURM_BITSTR_LEN=0")
 	cut := asJSON(t, "placement", file(t, header+strings.Repeat("123456789_1+"+times+"1767225660|Unknown|RUNNING\n", 3)))
 	cut.require(t, figures{"groups.0.count": 3})
 	cut.requireWarning(t, "cut 3 job ids")
@@ -158,4 +164,11 @@ func TestARealSchedulerAndItsPodsAgree(t *testing.T) {
 	got.require(t, figures{
 		"groups.0.count": 2, "groups.0.waiting": 1, "groups.1.count": 2, "groups.1.waiting": 1, "groups.1.mean_ms": about{got.at("groups.0.mean_ms").(float64), 1000},
 	})
+}
+
+func TestReplicasOfASchedulerShareOneBacklog(t *testing.T) {
+	scrape := func(role string) string {
+		return file(t, "# TYPE kueue_pending_workloads gauge\n"+`kueue_pending_workloads{cluster_queue="a",status="active",replica_role="`+role+`"} 10`+"\n")
+	}
+	asJSON(t, "placement", scrape("leader"), scrape("follower")).require(t, figures{"groups.0.waiting": 10})
 }

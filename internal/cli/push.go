@@ -88,10 +88,7 @@ what was sent of them before. --follow keeps sending as they grow.`,
 			}
 			f.command, f.mirror.Patience = command, f.patience
 			f.mirror.Warn = func(warning string) { f.warnOnce(warning) }
-			if err = f.run(paths); err != nil {
-				return failure{err}
-			}
-			return nil
+			return failed(f.run(paths))
 		},
 	}
 	f.logs.register(command)
@@ -120,9 +117,19 @@ func (f *pushFlags) run(paths []string) error {
 	}
 	count, err := f.once(f.command.Context(), paths)
 	if err == nil {
-		f.command.PrintErrln("chiphours: the server acknowledged " + human.Plural(count, "event"))
+		f.command.PrintErrln("chiphours: the server acknowledged " + human.Plural(count, "event") + ofJobs(f.mirror.Jobs()))
 	}
 	return err
+}
+
+// ofJobs names the jobs, since whatever else is sent under the same name joins them.
+func ofJobs(names []string) string {
+	if len(names) == 0 {
+		return ""
+	} else if len(names) > maxListed {
+		return " of " + human.Plural(len(names), "job")
+	}
+	return fmt.Sprintf(" of %q", names)
 }
 
 // errUnread marks logs that gave nothing, which when following may only mean not yet.
@@ -140,8 +147,9 @@ func (f *pushFlags) once(ctx context.Context, paths []string) (int, error) {
 	if err != nil {
 		return 0, errUnread{err}
 	}
-	for _, job := range jobs {
-		warnings = append(warnings, job.Warnings...)
+	for i := range jobs {
+		warnings = append(warnings, jobs[i].Warnings...)
+		jobs[i].KeepWarnings()
 	}
 	if !f.untilInput { // they would be mixed into the training's own output
 		f.warnOnce(warnings...)
@@ -153,8 +161,7 @@ func (f *pushFlags) once(ctx context.Context, paths []string) (int, error) {
 func (f *pushFlags) readingsFor(jobs []stitch.Job) readings.ByJob {
 	all := f.logs.readings
 	if f.logs.job != "" {
-		all.Adopt(f.logs.job)
-		maps.DeleteFunc(all, func(name string, _ *readings.Set) bool { return name != f.logs.job })
+		all.Only(f.logs.job)
 	} else if unnamed := all[""]; unnamed != nil && len(unnamed.Snapshots()) == 0 {
 		all.Adopt("placement")
 	} else if len(jobs) == 1 {
@@ -166,7 +173,7 @@ func (f *pushFlags) readingsFor(jobs []stitch.Job) readings.ByJob {
 
 const (
 	followEvery = time.Second
-	// A log is read whole each time, so a long one is read less often: at most this part of the time.
+	// A log is read whole each time, so the pause after a round is this many times its length.
 	followDuty = 10
 	// lastTry is how long the final round waits for the server.
 	lastTry = 5 * time.Second
@@ -214,7 +221,7 @@ func (f *pushFlags) keepFollowing(paths []string) error {
 // so: a scheduler's signal reaches this process before the job's last lines do.
 func (f *pushFlags) stopContext() (context.Context, context.CancelFunc) {
 	if !f.untilInput {
-		return signal.NotifyContext(f.command.Context(), os.Interrupt, syscall.SIGTERM)
+		return untilStopped(f.command.Context())
 	}
 	signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	ctx, stop := context.WithCancel(f.command.Context())

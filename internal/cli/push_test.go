@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"chiphours/internal/testenv"
 )
@@ -18,10 +19,11 @@ func TestPushedLogsGiveTheLedgerOfReport(t *testing.T) {
 	server := newServer(t).start()
 	cases, _ := filepath.Glob("testdata/ledger/*.jsonl")
 	runs, _ := filepath.Glob("testdata/runs/*")
-	for _, path := range slices.Concat(cases, runs, []string{example}) {
-		if chiphours("", "report", path).status != 0 {
-			continue
-		}
+	runs = slices.DeleteFunc(runs, func(path string) bool {
+		return slices.Contains([]string{"kubernetes", "scripts", "systemds"}, filepath.Base(path))
+	})
+	stepless := file(t, "JobID|JobName|Submit|Start|End|State|AllocTRES\n7|idle|2026-01-01T00:00:00|2026-01-01T00:10:00|2026-01-01T02:00:00|COMPLETED|gres/gpu=8\n")
+	for _, path := range slices.Concat(cases, runs, []string{example, stepless}) {
 		t.Run(path, func(t *testing.T) {
 			succeed(t, "push", path, "--server", server.url, "--label", "team=a,b=c")
 			succeed(t, "push", path, "--server", server.url)
@@ -141,4 +143,35 @@ func TestRunSendsItsJob(t *testing.T) {
 		t.Errorf("%q, %s", output, ending(command))
 	}
 	server.job(reportJob(t, log)).require(t, figures{"cause": "error", "labels.team": "t"})
+}
+
+func TestUnknownGoodputIsNoLossInTheMetrics(t *testing.T) {
+	t.Parallel()
+	server := newServer(t).start()
+	log := file(t, fmt.Sprintf("JobID|JobName|Start|End|State|AllocTRES\n7|idle|%d|Unknown|RUNNING|gres/gpu=8\n", time.Now().Unix()-60))
+	succeed(t, "push", log, "--server", server.url)
+	metrics := server.get("/metrics")
+	if requireText(t, metrics, `chiphours_job_elapsed_seconds{`); strings.Contains(metrics, "category=") || strings.Contains(metrics, "goodput_ratio{") {
+		t.Error(metrics)
+	}
+	reportJob(t, file(t, succeed(t, "events", log))).require(t, figures{"goodput_percent": nil})
+}
+
+func TestLabelsReachAJobThatHasOnlyWorkers(t *testing.T) {
+	t.Parallel()
+	server := newServer(t).start()
+	succeed(t, "push", file(t, `{"chiphours": 1, "job": "j", "type": "worker_stats", "rank": 0, "stats": {"gc_seconds": 1}}`), "--server", server.url, "--label", "team=vision")
+	requireText(t, server.get("/metrics"), `team="vision"`)
+}
+
+func TestTheReadersWarningsReachTheServer(t *testing.T) {
+	t.Parallel()
+	server := newServer(t).start()
+	log := file(t, "step,timestamp\n1,2026-01-01 02:00:10\n2,2026-01-01 02:00:20\n")
+	requireText(t, chiphours("", "push", log, "--job=j", "--server", server.url).stderr, `events of ["j"]`)
+	requireText(t, server.get("/api/v1/jobs/j"), "a step table shows no starts", "no time zone")
+	succeed(t, "push", log, "--job=j", "--server", server.url, "--timezone=UTC")
+	if job := server.get("/api/v1/jobs/j"); strings.Contains(job, "no time zone") {
+		t.Error(job)
+	}
 }

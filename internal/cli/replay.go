@@ -35,7 +35,12 @@ is an access log of chiphours route, or one of Azure's or Mooncake's.`,
 		Example: `  chiphours replay access.jsonl --replicas 8
   chiphours replay azure.csv --load 0.85 --arrivals poisson --slow-replicas 1
   chiphours replay access.jsonl --rate 40 --slo ttft=1s,tpot=100ms --target 95`,
-		Args: cobra.ExactArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("give one trace, or - for standard input")
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := f.check(); err != nil {
 				return err
@@ -50,6 +55,7 @@ is an access log of chiphours route, or one of Azure's or Mooncake's.`,
 	flags := command.Flags()
 	flags.IntVar(&f.Replicas, "replicas", 8, "`number` of replicas")
 	flags.StringSliceVar(&f.policies, "policy", []string{schedule.Predicted, "least-in-flight", "kthena", "round-robin"}, "`names` of the policies to compare")
+	_ = command.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions(schedule.PolicyNames(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	flags.StringVar(&f.config, "config", "", "a router's `file`, whose policy is compared too")
 	flags.Var(&f.SLO, "slo", "what a good request is within")
 	flags.BoolVar(&f.Shed, "shed", false, "refuse the requests that are expected to miss the SLO")
@@ -94,8 +100,12 @@ func (f *replayFlags) choosePolicies(command *cobra.Command) (policies []*schedu
 		if err = cmp.Or(readErr, err); err != nil {
 			return nil, failed(fmt.Errorf("%s: %w", f.config, err))
 		}
-		if settings, f.Shed = c.Settings, f.Shed || c.Shed; c.Policy != nil {
+		settings = c.Settings
+		if c.Policy != nil {
 			policies = append(policies, c.Policy)
+		}
+		if !command.Flags().Changed("shed") {
+			f.Shed = c.Shed
 		}
 		if !command.Flags().Changed("slo") {
 			f.SLO = cmp.Or(c.SLO, f.SLO)

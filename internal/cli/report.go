@@ -33,7 +33,6 @@ type reportFlags struct {
 	// These are set from the others by parse.
 	writer    render.Format
 	queryTime event.Time
-	untilNow  bool
 }
 
 func reportCommand() *cobra.Command {
@@ -44,12 +43,13 @@ func reportCommand() *cobra.Command {
 		Long: `Say where a training job's time went, from its logs.
 
 A PATH is a file, a folder, a glob, or - for standard input. Formats are told by
-content. Times are RFC 3339, a date, or Unix seconds.`,
+content. Times are RFC 3339, a date, Unix seconds, or now.`,
 		Example: `  chiphours report logs/
   chiphours report slurm-*.out sacct.txt --price 2.50
   chiphours report logs/ --from 2026-03-01 --to 2026-04-01 --format csv
   chiphours report logs/ --format html -o report.html`,
 		RunE: func(command *cobra.Command, paths []string) error {
+			f.format = outputFormat(command, f.format, f.output)
 			if err := f.parse(); err != nil {
 				return err
 			}
@@ -60,7 +60,7 @@ content. Times are RFC 3339, a date, or Unix seconds.`,
 	flags := command.Flags()
 	f.format = render.Formats[0].Name
 	addChoice(command, &f.format, "format", formatNames(), "output `format`")
-	flags.StringVarP(&f.output, "output", "o", "", "write to this `file`")
+	flags.StringVarP(&f.output, "output", "o", "", "write to this `file`, whose ending implies the format")
 	flags.StringVar(&f.at, "at", "", "report as of this `time`, or now (default: the last event)")
 	flags.StringVar(&f.from, "from", "", "start of the window: a `time`")
 	flags.StringVar(&f.to, "to", "", "end of the window: a `time`")
@@ -91,13 +91,10 @@ func (f *reportFlags) parse() (err error) {
 	if f.writer = render.Formats[slices.Index(formatNames(), f.format)]; f.steps && f.format != "json" {
 		return errors.New("--steps needs --format json")
 	}
-	if f.untilNow = f.at == "now"; f.untilNow {
-		f.at = ""
-	}
 	if f.queryTime, f.report.View, err = parse.View(f.at, f.from, f.to, f.exclude, cmp.Or(f.zone, time.UTC)); err != nil {
 		return fmt.Errorf("--%w", err)
 	}
-	return checkPrice(f.report.Price)
+	return nil
 }
 
 func (f *reportFlags) run(command *cobra.Command, paths []string) error {
@@ -123,7 +120,7 @@ func (f *reportFlags) run(command *cobra.Command, paths []string) error {
 		return fmt.Errorf("no job had started by %s", f.queryTime)
 	}
 	result := report.New(withoutIdle(reported, f.report.View), warnings, f.report.Price)
-	return writeOutput(command, f.output, func(w io.Writer) error {
+	return writeOutput(command, f.output, sourcesOf(jobs), func(w io.Writer) error {
 		look := lookOf(command, w, f.format, render.Warnings(result))
 		look.Zone = cmp.Or(f.zone, time.UTC)
 		return f.writer.Write(w, result, look)
@@ -133,16 +130,12 @@ func (f *reportFlags) run(command *cobra.Command, paths []string) error {
 // account returns nil for a job that had not started at the query time.
 func (f *reportFlags) account(job stitch.Job) *report.Job {
 	at := f.queryTime
-	if f.untilNow {
-		at = event.Time(time.Now().UnixMicro()) * 1000
+	if f.at == "now" {
 		for _, e := range job.Events { // its clock may be ahead of ours
 			at = max(at, e.End())
 		}
 	}
-	subject := report.Subject{
-		Name: job.Name, Warnings: job.Warnings, StepsUnknown: job.StepsUnknown,
-		Ledger: ledger.Compute(job.Events, f.ledger, at),
-	}
+	subject := report.Subject{Name: job.Name, Warnings: job.Warnings, Ledger: ledger.Compute(job.Events, f.ledger, at)}
 	if subject.Ledger == nil {
 		return nil
 	}

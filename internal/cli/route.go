@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,12 +25,13 @@ type routeFlags struct {
 	backends                 []string
 	policy, file, accessPath string
 	// given is what the flags say, which overrides the file. loaded is the file as it was last read.
-	given  config.Config
-	loaded []byte
+	given     config.Config
+	loaded    []byte
+	shedGiven bool
 }
 
 func routeCommand() *cobra.Command {
-	f := &routeFlags{router: router.Options{MaxBodyBytes: 32 << 20, Timeout: 10 * time.Minute, CheckEvery: time.Second, EjectFor: 5 * time.Second}}
+	f := &routeFlags{router: router.Options{MaxBodyBytes: 32 << 20, Timeout: 10 * time.Minute, CheckEvery: time.Second, CheckTimeout: 30 * time.Second, EjectFor: 5 * time.Second}}
 	f.listen.Grace = 5 * time.Minute
 	command := &cobra.Command{
 		Use:   "route --backend URL...",
@@ -55,10 +56,10 @@ CHIPHOURS_API_KEY, and so on. That is the better place for keys.`,
 	flags.StringSliceVar(&f.backends, "backend", nil, "`URL` of a replica, or dns+http://NAME:PORT for every address of a name (repeatable)")
 	addChoice(command, &f.policy, "policy", schedule.PolicyNames(), "`name` of the policy, by default the first")
 	flags.StringVar(&f.file, "config", "", "YAML `file` of backends and policy, which is reloaded when it changes")
-	flags.Var(&f.given.SLO, "slo", "what a good request is within (default ttft=1s,tpot=100ms)")
+	flags.Var(&f.given.SLO, "slo", "what a good request is within (default ttft=1s,tpot=100ms, but --shed needs it given)")
 	flags.BoolVar(&f.given.Shed, "shed", false, "answer 429 to a request that is expected to miss --slo")
 	flags.StringVar(&f.accessPath, "access-log", "", "`file` to append a line to for each request, or - for standard output")
-	flags.StringSliceVar(&f.router.Keys, "api-key", nil, "`key` that clients must send (repeatable)")
+	flags.StringArrayVar(&f.router.Keys, "api-key", nil, "`key` that clients must send (repeatable, or several with spaces between)")
 	flags.StringVar(&f.router.StatusKey, "status-key", "", "`key` for the status page and the metrics (default: any API key)")
 	flags.StringVar(&f.router.BackendKey, "backend-key", "", "`key` to send to the replicas")
 	flags.Var(sizeFlag{&f.router.MaxBodyBytes}, "max-body", "largest request")
@@ -73,12 +74,13 @@ CHIPHOURS_API_KEY, and so on. That is the better place for keys.`,
 // parse takes further URLs after one --backend.
 func (f *routeFlags) parse(command *cobra.Command, more []string) error {
 	exposed, err := f.listen.parse(command)
+	f.router.Keys, f.shedGiven = strings.Fields(strings.Join(f.router.Keys, " ")), command.Flags().Changed("shed")
 	switch o := &f.router; {
 	case err != nil:
 		return err
 	case len(f.backends) == 0 && (f.file == "" || len(more) > 0):
 		return errors.New("give --backend URL, or --config FILE")
-	case slices.Contains(o.Keys, "") || len(o.Keys) == 0 && command.Flags().Changed("api-key"):
+	case len(o.Keys) == 0 && command.Flags().Changed("api-key"):
 		return errors.New("--api-key cannot be empty")
 	case exposed && len(o.Keys) == 0:
 		return fmt.Errorf("%s is not a loopback address: set --api-key, or --allow-unauthenticated", f.listen.address)
@@ -116,7 +118,10 @@ func (f *routeFlags) configure() (c config.Config, changed bool, err error) {
 	if err != nil {
 		return c, true, fmt.Errorf("%s: %w", f.file, err)
 	}
-	c.Backends, c.SLO, c.Shed = slices.Concat(f.given.Backends, c.Backends), cmp.Or(f.given.SLO, c.SLO), c.Shed || f.given.Shed
+	c.Backends, c.SLO = slices.Concat(f.given.Backends, c.Backends), cmp.Or(f.given.SLO, c.SLO)
+	if f.shedGiven {
+		c.Shed = f.given.Shed
+	}
 	switch {
 	case len(c.Backends) == 0: // as when the file is half written
 		err = fmt.Errorf("%s has no backends, and there is no --backend", f.file)
@@ -151,11 +156,11 @@ func (f *routeFlags) run(command *cobra.Command) error {
 		return err
 	}
 	f.listen.BeforeCutOff = r.CutOff
-	defer runtime.KeepAlive(ballast(routerHeap))
+	defer tuneCollector(routerGCPercent, routerHeap)()
 	return web.Serve(ctx, &http.Server{Handler: r}, listener, f.listen.Options)
 }
 
-const routerHeap = 32 << 20
-
-// ballast keeps a small heap from being collected all the time. It is never touched, and so takes no memory itself.
-func ballast(size int) []byte { return make([]byte, size) }
+const (
+	routerGCPercent = 100
+	routerHeap      = 32 << 20
+)

@@ -111,7 +111,7 @@ func TestReplayFollowsTheModelAndFindsTheFewestReplicas(t *testing.T) {
 	}
 	log := file(t, trace)
 	// 9 ms, 80 for the tokens and 1.3 for attention; then 9, 0.08 and 0.07 for each token.
-	asJSON(t, "replay", log).require(t, figures{"policies.0.p99_ttft_ms": 90.3, "policies.0.p99_tpot_ms": 9.15, "requests_per_second": 1})
+	asJSON(t, "replay", log).require(t, figures{"policies.0.ttft.p99_ms": 90.3, "policies.0.tpot.p99_ms": 9.15, "requests_per_second": 1})
 	requireText(t, succeed(t, "replay", log), "Simulated")
 
 	busy := []string{"replay", log, "--rate=50", "--arrivals=poisson", "--policy=predicted", "--slo=ttft=200ms", "--seeds=2"}
@@ -152,7 +152,7 @@ func TestPredictedBeatsItsPeersOnPublicTraces(t *testing.T) {
 		of := func(policy int, figure string) float64 {
 			return got.at(fmt.Sprint("policies.", policy, ".", figure)).(float64)
 		}
-		if p99 := of(0, "p99_ttft_ms"); strings.HasPrefix(trace, "azure") && (p99 > 0.7*of(1, "p99_ttft_ms") || p99 > 0.6*of(2, "p99_ttft_ms")) || of(0, "attainment_percent") < of(1, "attainment_percent")-1 {
+		if p99 := of(0, "ttft.p99_ms"); strings.HasPrefix(trace, "azure") && (p99 > 0.7*of(1, "ttft.p99_ms") || p99 > 0.6*of(2, "ttft.p99_ms")) || of(0, "attainment_percent") < of(1, "attainment_percent")-1 {
 			t.Errorf("%s: %v", trace, got["policies"])
 		}
 		asJSON(t, append(args, "--policy=predicted", "--cold-replicas=2")...).require(t, figures{"policies.0.cold_share": about{0.85, 0.35}})

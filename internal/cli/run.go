@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"os"
 	"os/exec"
 	"time"
@@ -14,6 +13,7 @@ import (
 func runCommand() *cobra.Command {
 	var options wrap.Options
 	var to serverFlags
+	var profiles []string
 	command := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run a training command, and keep a timestamped log of it for report",
@@ -25,16 +25,11 @@ With --server, its events are also sent as they happen. If the log cannot be
 written or the server is down, the command runs all the same.`,
 		Example: `  chiphours run --job llama-8b -- torchrun --nproc-per-node 8 train.py
   chiphours report llama-8b.chiphours.log`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("give the command to run after --")
-			}
-			return nil
-		},
+		Args: needsArgs("give the command to run after --"),
 		RunE: func(command *cobra.Command, args []string) error {
 			options.Stdin, options.Stdout, options.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
 			options.Warn = func(warning string) { warn(command, warning) }
-			stopPushing := startPushing(command, to, args, options)
+			stopPushing := startPushing(command, to, profiles, args, options)
 			exit := wrap.Run(args, options)
 			stopPushing()
 			exit.Reraise()
@@ -46,6 +41,7 @@ written or the server is down, the command runs all the same.`,
 	flags.StringVar(&options.Job, "job", "", "the job's `name` (default: CHIPHOURS_JOB, Slurm's name for it, or the script's)")
 	flags.StringVar(&options.Log, "log", "", "`file` to append to (default: NAME.chiphours.log)")
 	to.register(command)
+	flags.StringArrayVar(&profiles, "profile", nil, "YAML `file` of patterns that --server reads the output with (repeatable)")
 	return command
 }
 
@@ -54,7 +50,7 @@ const pushWait = 8 * time.Second
 
 // startPushing follows the log in a process of its own, so that nothing that
 // goes wrong there can reach the training. It returns a function that sends the rest.
-func startPushing(command *cobra.Command, to serverFlags, args []string, options wrap.Options) (stop func()) {
+func startPushing(command *cobra.Command, to serverFlags, profiles, args []string, options wrap.Options) (stop func()) {
 	log, firstTask := wrap.Log(args, options)
 	if to.server == "" || !firstTask {
 		return func() {}
@@ -63,6 +59,9 @@ func startPushing(command *cobra.Command, to serverFlags, args []string, options
 	pusher := exec.Command(self, "push", "--follow", "--"+untilInputFlag, "--server="+to.server)
 	for _, label := range to.labels {
 		pusher.Args = append(pusher.Args, "--label="+label)
+	}
+	for _, profile := range profiles {
+		pusher.Args = append(pusher.Args, "--profile="+profile)
 	}
 	pusher.Args = append(pusher.Args, "--", log)
 	pusher.Env, pusher.Stderr = append(os.Environ(), "CHIPHOURS_WRITE_TOKEN="+to.token), command.ErrOrStderr()
@@ -79,7 +78,7 @@ func startPushing(command *cobra.Command, to serverFlags, args []string, options
 		timer := time.AfterFunc(pushWait, func() { _ = pusher.Process.Kill() })
 		defer timer.Stop()
 		if pusher.Wait() != nil {
-			warn(command, "the server may lack some events; the next run, or chiphours push "+log+", will send them")
+			warn(command, "the server may lack some events; the next run will send them, or chiphours push on the file "+log)
 		}
 	}
 }

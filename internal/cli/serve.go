@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -43,7 +40,7 @@ const (
 func serveCommand() *cobra.Command {
 	f := &serveFlags{
 		ledger: ledger.Options{StallAfter: ledger.DefaultStallAfter, SilentAfter: day},
-		server: server.Options{Version: version(), Metrics: metrics.Options{Keep: day}},
+		server: server.Options{Version: release, Metrics: metrics.Options{Keep: day}},
 	}
 	command := &cobra.Command{
 		Use:   "serve",
@@ -99,7 +96,7 @@ func (f *serveFlags) parse(command *cobra.Command) error {
 	case f.server.Metrics.MaxJobs < 0:
 		return errors.New("--metrics-max-jobs cannot be negative")
 	}
-	return checkPrice(f.price)
+	return nil
 }
 
 func (f *serveFlags) openStore(ctx context.Context) (*store.Store, error) {
@@ -121,9 +118,6 @@ func (f *serveFlags) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(serverGCPercent)
-		defer runtime.KeepAlive(ballast(minHeap))
-	}
+	defer tuneCollector(serverGCPercent, minHeap)()
 	return server.New(st, fleet.New(st, f.ledger, f.price), f.server).Serve(ctx, listener, f.listen.Options)
 }

@@ -23,11 +23,11 @@ func sloCommand() *cobra.Command {
 replica. Shed and failed requests count as misses.`,
 		Example: `  chiphours slo access.jsonl
   chiphours slo 'access.jsonl*' --slo ttft=500ms,tpot=40ms --format csv`,
-		Args: cobra.MinimumNArgs(1),
+		Args: needsArgs("give an access log of chiphours route, or - for standard input"),
 		RunE: func(command *cobra.Command, paths []string) error {
 			var warnings []string
 			err := input.Each(paths, command.InOrStdin(), func(text format.Text) error {
-				more, err := slo.Read(text, tally.Add)
+				more, err := slo.Read(text, func(e *slo.Entry, _ int) { tally.Add(e) })
 				warnings = append(warnings, more...)
 				return err
 			})

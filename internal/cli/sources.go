@@ -68,8 +68,7 @@ func (f *sourceFlags) collect(command *cobra.Command, sources []string, wants fo
 	case job != "" && all[job] == nil && len(names) > 0:
 		return nil, nil, fmt.Errorf("no job is named %q; the sources hold %q", job, names[:min(len(names), maxListed)])
 	case job != "":
-		all.Adopt(job)
-		maps.DeleteFunc(all, func(name string, _ *readings.Set) bool { return name != job })
+		all.Only(job)
 	case len(names) == 1:
 		all.Adopt(names[0])
 	}

@@ -174,3 +174,53 @@ func TestSlurmAccounting(t *testing.T) {
 	})
 	requireFailure(t, 1, "has no header", "report", file(t, "5001|a|COMPLETED|0:0\n"))
 }
+
+const requeuedRecords = "JobID|Submit|Start|End|State\n100|1767225600|1767225600|1767226600|PREEMPTED\n100|1767226600|1767226700|1767226800|COMPLETED\n"
+
+func stepsFrom(job string, first, count int, at, every float64) (log string) {
+	for i := range count {
+		log += fmt.Sprintf(`{"chiphours": 1, "job": %q, "type": "step_start", "step": %d, "time": %f}`+"\n", job, first+i, at+float64(i)*every)
+	}
+	return log
+}
+
+func TestAnOverwrittenLogIsDoubted(t *testing.T) {
+	start := `{"chiphours": 1, "job": "j", "type": "job_start", "step": %d, "time": 1767226701}` + "\n"
+	report := func(first int) job {
+		return reportJob(t, folder(t, map[string]string{"slurm-100.out": fmt.Sprintf(start, first) + stepsFrom("j", first, 9, 1767226710, 10), "sacct.txt": requeuedRecords}))
+	}
+	resumed := report(51)
+	resumed.require(t, figures{"steps_redone": nil})
+	resumed.requireWarning(t, "attempt 1 has no log")
+	report(0).require(t, figures{"steps_redone": 0, "warnings.0": "(no such item)"})
+}
+
+func TestTwoRunsUnderOneNameAreDoubted(t *testing.T) {
+	logs := folder(t, map[string]string{"small/log.jsonl": stepsFrom("train", 0, 40, 1767225600, 60), "large/log.jsonl": stepsFrom("train", 0, 20, 1767226210, 60)})
+	both := reportJob(t, logs)
+	both.requireWarning(t, "if they are two runs")
+	both.requireWarning(t, "if two runs share this job's name")
+}
+
+func TestAZoneIsNotBorrowedFromAnUnrelatedRun(t *testing.T) {
+	table := func(day string) string {
+		return "step,timestamp\n1," + day + " 02:00:10\n2," + day + " 02:00:20\n3," + day + " 02:00:30\n"
+	}
+	logs := folder(t, map[string]string{"new/steps.csv": table("2026-01-01"), "new/events.jsonl": stepsFrom("new", 1, 4, 1767225600, 10), "old/steps.csv": table("2024-06-01")})
+	reportJob(t, logs, "--job", "new").require(t, figures{"start": "2026-01-01T00:00:00Z"})
+	old := reportJob(t, logs, "--job", "steps")
+	old.require(t, figures{"start": "2024-06-01T02:00:10Z"})
+	old.requireWarning(t, "no time zone")
+}
+
+func TestEachAttemptOfAWrapperJoinsTheProgramThatItRan(t *testing.T) {
+	var wrapper, program string
+	for attempt := range 2 {
+		at := time.Date(2026, 1, 1, attempt, 0, 0, 0, time.UTC)
+		for i, line := range []string{"start job=train", "exit status=1 cause=error"} {
+			wrapper += at.Add(time.Duration(i)*time.Minute).Format(time.RFC3339Nano) + " chiphours-run v1 " + line + "\n"
+		}
+		program += stepsFrom("own-name", 0, 5, float64(at.Unix()+5), 10)
+	}
+	reportJob(t, folder(t, map[string]string{"train.chiphours.log": wrapper, "chiphours-logs/own-name/0.jsonl": program})).require(t, figures{"disruptions": 1, "total_seconds": 3660})
+}

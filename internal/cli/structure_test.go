@@ -40,7 +40,8 @@ func TestImportsPointOneWay(t *testing.T) {
 		}
 		pkg, _ := build.ImportDir(path, 0) // a folder may hold no Go
 		for _, imported := range pkg.Imports {
-			if strings.HasPrefix(imported, "chiphours/") && layerOf(t, imported) > layerOf(t, "chiphours/"+path) {
+			readerAccounts := imported == "chiphours/internal/ledger" && regexp.MustCompile(`^internal/(format|input|stitch)`).MatchString(path)
+			if readerAccounts || strings.HasPrefix(imported, "chiphours/") && layerOf(t, imported) > layerOf(t, "chiphours/"+path) {
 				t.Errorf("%s imports %s", path, imported)
 			}
 		}
@@ -49,8 +50,8 @@ func TestImportsPointOneWay(t *testing.T) {
 }
 
 func TestTheLedgerAndTheSchedulerArePure(t *testing.T) {
-	allowed := []string{"cmp", "errors", "fmt", "hash/maphash", "iter", "maps", "math", "math/bits", "math/rand/v2", "slices", "sort", "strconv", "strings", "sync", "time"}
-	pure := []string{"chiphours/internal/event", "chiphours/internal/stats", "chiphours/internal/ledger", "chiphours/internal/placement", "chiphours/internal/router/schedule"}
+	allowed := []string{"cmp", "encoding/json", "regexp", "errors", "fmt", "hash/maphash", "iter", "maps", "math", "math/bits", "math/rand/v2", "slices", "sort", "strconv", "strings", "sync", "time"}
+	pure := []string{"chiphours/internal/event", "chiphours/internal/stats", "chiphours/internal/ledger", "chiphours/internal/placement", "chiphours/internal/workers", "chiphours/internal/router/schedule"}
 	for _, path := range pure {
 		pkg, err := build.ImportDir(strings.TrimPrefix(path, "chiphours/"), 0)
 		if err != nil {

@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // the binary must not depend on the machine's zone files
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"chiphours/internal/ledger"
@@ -82,6 +85,32 @@ func (f zoneFlag) String() string {
 
 func (zoneFlag) Type() string { return "zone" }
 
+func addTimezone(command *cobra.Command, zone **time.Location) {
+	command.Flags().Var(zoneFlag{zone}, "timezone", "zone of the timestamps that have none, such as Europe/Zurich or +02:00")
+}
+
+// choiceFlag accepts one of some words.
+type choiceFlag struct {
+	value   *string
+	choices []string
+}
+
+func (f choiceFlag) Set(text string) error {
+	if *f.value = text; !slices.Contains(f.choices, text) {
+		return fmt.Errorf("want one of %s", strings.Join(f.choices, ", "))
+	}
+	return nil
+}
+
+func (f choiceFlag) String() string { return *f.value }
+func (choiceFlag) Type() string     { return "string" }
+
+// addChoice also offers the words to shell completion.
+func addChoice(command *cobra.Command, value *string, name string, choices []string, usage string) {
+	command.Flags().Var(choiceFlag{value, choices}, name, usage+": "+strings.Join(choices, ", "))
+	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
 // fromEnvironment sets each of the named flags that was not given from CHIPHOURS_NAME.
 func fromEnvironment(flags *pflag.FlagSet, names ...string) error {
 	for _, name := range names {
@@ -99,12 +128,17 @@ func fromEnvironment(flags *pflag.FlagSet, names ...string) error {
 func registerAccounting(flags *pflag.FlagSet, options *ledger.Options, price *float64) {
 	flags.BoolVar(&options.BlockingDataLoading, "blocking-data-loading", false, "count every data load as lost time, not only those before the first step")
 	flags.Var(durationFlag{&options.StallAfter}, "stall-after", "least delay of a step that counts as a stall")
-	flags.Float64Var(price, "price", 0, "`price` of one accelerator-hour, in any currency")
+	flags.Var(priceFlag{price}, "price", "`price` of one accelerator-hour, in any currency")
 }
 
-func checkPrice(price float64) error {
-	if !(price >= 0 && price <= 1e12) {
-		return errors.New("--price must be a positive number under 10^12")
+type priceFlag struct{ value *float64 }
+
+func (f priceFlag) Set(text string) (err error) {
+	if *f.value, err = strconv.ParseFloat(text, 64); err != nil || !(*f.value >= 0 && *f.value <= 1e12) {
+		return errors.New("want a plain number such as 2.50, under 10^12")
 	}
 	return nil
 }
+
+func (f priceFlag) String() string { return strconv.FormatFloat(*f.value, 'g', -1, 64) }
+func (priceFlag) Type() string     { return "price" }

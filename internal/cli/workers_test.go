@@ -386,3 +386,12 @@ func TestAKernelKeepsItsTimeAndTheWorldSizeShowsAMissingRank(t *testing.T) {
 {"ph": "X", "cat": "kernel", "name": "gemm", "pid": 0, "tid": 7, "ts": 1e6, "dur": 5e6}, {"ph": "X", "cat": "kernel", "name": "add", "pid": 0, "tid": 7, "ts": 5e6, "dur": 2e6},
 {"ph": "X", "cat": "cuda_sync", "name": "Stream Sync", "pid": 0, "tid": 7, "ts": 2e6, "dur": 6e6}]}`)).require(t, figures{"total.heavy_hitters.0.seconds": 5, "total.partial": true})
 }
+
+func TestConcurrentCollectionsAreNoPauses(t *testing.T) {
+	asJSON(t, "workers", file(t, `# TYPE jvm_gc_collection_seconds summary
+jvm_gc_collection_seconds_count{gc="ZGC Major Cycles"} 100
+jvm_gc_collection_seconds_sum{gc="ZGC Major Cycles"} 60
+jvm_gc_collection_seconds_count{gc="ZGC Major Pauses"} 300
+jvm_gc_collection_seconds_sum{gc="ZGC Major Pauses"} 0.01
+`)).require(t, figures{"total.gc_count": 300, "total.gc_seconds": 0.01})
+}

@@ -26,14 +26,21 @@ const (
 	// Fault names the cause of an end that may follow.
 	Fault
 	JobEnd
+	// StepsUnknown says that the logs may have left the steps out, so that finding none does not mean that none ran.
+	StepsUnknown
+	// Warning is something to know before quoting the figures, in its Value.
+	Warning
 	// Label describes the whole job, and is no part of its timeline.
 	Label
 )
 
 var kindNames = []string{
 	"phase_end", "job_start", "phase_start", "pause", "checkpoint_restore", "checkpoint_save",
-	"loop_start", "step_end", "step_start", "slices", "fault", "job_end", "labels",
+	"loop_start", "step_end", "step_start", "slices", "fault", "job_end", "steps_unknown", "warning", "labels",
 }
+
+// IsRemark reports whether k says something of the whole job, and not of its own time.
+func (k Kind) IsRemark() bool { return k >= StepsUnknown }
 
 // Phase is a kind of work that has a start and an end.
 type Phase uint8

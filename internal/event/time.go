@@ -41,8 +41,11 @@ func FromTime(t time.Time) (Time, error) {
 	if s := t.Unix(); s < minSeconds || s >= maxSeconds {
 		return 0, fmt.Errorf("time %s is %w", t.Format(time.RFC3339), ErrImplausibleTime)
 	}
-	return Time(t.UnixMicro()) * 1000, nil
+	return FromClock(t), nil
 }
+
+// FromClock converts a time that needs no check, such as the present.
+func FromClock(t time.Time) Time { return Time(t.UnixMicro()) * 1000 }
 
 // maxLength bounds a recorded duration, so that no sum of times can overflow.
 const maxLength = 366 * 24 * time.Hour

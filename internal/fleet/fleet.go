@@ -106,7 +106,7 @@ func (f *Fleet) ledgerOf(ctx context.Context, e *entry, job store.Job, q Query) 
 	var l *ledger.Ledger
 	if q.At != 0 {
 		l = e.book.At(q.At)
-	} else if l = e.book.At(event.Time(f.Now().UnixMicro()) * 1000); l == nil {
+	} else if l = e.book.At(event.FromClock(f.Now())); l == nil {
 		l = e.book.At(0) // its clock is ahead of ours
 	}
 	if l == nil {

@@ -39,6 +39,17 @@ func (f *Fleet) Workers(ctx context.Context, job store.Job, top int) (*workers.S
 	return held.summary, nil
 }
 
+// Labels needs no ledger, which a job with only readings lacks.
+func (f *Fleet) Labels(ctx context.Context, job store.Job) (map[string]string, error) {
+	e := f.lock(job)
+	defer e.Unlock()
+	if e.final != nil && e.finalVersion >= job.Version {
+		return e.final.Labels, nil
+	}
+	err := f.catchUp(ctx, e, job, f.Options)
+	return e.book.Labels(), err
+}
+
 // RecentWorkers sums up the workers of the jobs that are wanted: at most limit, those written last.
 func (f *Fleet) RecentWorkers(ctx context.Context, limit int, wanted func(store.Job) bool) (map[string]*workers.Summary, error) {
 	jobs, err := f.store.Jobs(ctx, time.Time{})

@@ -3,13 +3,10 @@
 package format
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"chiphours/internal/event"
 	"chiphours/internal/readings"
@@ -34,6 +31,8 @@ type Stream struct {
 	// TotalSteps is the last step that the run was set to reach; zero if not known.
 	TotalSteps int64
 	Trust      Trust
+	// AsideOf is the folder of a fuller log that this one only adds to, if there is such a log.
+	AsideOf string
 
 	// FromWallClock says that the file's times have no zone. Local says that
 	// none has been found for them either, so that they are read as UTC.
@@ -92,66 +91,6 @@ type Result struct {
 // Warn adds a warning.
 func (r *Result) Warn(format string, args ...any) {
 	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
-}
-
-// Skipped counts the unreadable records of a file and remembers the first few.
-type Skipped struct {
-	count int
-	first []string
-}
-
-// Add notes that the record at a line was left out. The reason must not quote the line.
-func (s *Skipped) Add(line int, reason error) {
-	if s.count++; len(s.first) < 3 {
-		s.first = append(s.first, fmt.Sprintf(":%d: %v", line, reason))
-	}
-}
-
-// Report adds one warning for all of them to r.
-func (s *Skipped) Report(r *Result, file string) {
-	switch {
-	case s.count == 1:
-		r.Warn("skipped 1 unreadable record: %s%s", file, s.first[0])
-	case s.count > 1:
-		r.Warn("skipped %d unreadable records, starting with %s%s", s.count, file, strings.Join(s.first, "; "+file))
-	}
-}
-
-// MaxNameBytes limits the name of a job or of a custom phase.
-const MaxNameBytes = 256
-
-// Name returns a copy of a name that is fit to keep.
-func Name(name string) (string, error) {
-	if len(name) > MaxNameBytes {
-		return "", fmt.Errorf("a name is longer than %d bytes", MaxNameBytes)
-	}
-	return strings.Clone(strings.ToValidUTF8(name, string(utf8.RuneError))), nil
-}
-
-// Clip returns a copy of a text as valid UTF-8 of at most limit bytes.
-func Clip(text string, limit int) string {
-	text = strings.ToValidUTF8(text, string(utf8.RuneError))
-	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), limit)], ""))
-}
-
-// MaxLabels limits the labels on one line.
-const MaxLabels = 32
-
-var labelKey = regexp.MustCompile(`^[A-Za-z_][\w./-]{0,62}$`)
-
-// CheckLabels applies the limits on labels.
-func CheckLabels(labels map[string]string) error {
-	if len(labels) > MaxLabels {
-		return fmt.Errorf("there are more than %d labels", MaxLabels)
-	}
-	for key, value := range labels {
-		if !labelKey.MatchString(key) {
-			return errors.New("a label's key must begin with a letter, and have at most 63 letters, digits and the marks _ . / -")
-		} else if len(value) > MaxNameBytes || !utf8.ValidString(value) {
-			return fmt.Errorf("the label %s is longer than %d bytes, or is not UTF-8", key, MaxNameBytes)
-		}
-	}
-	return nil
 }
 
 // TierOf judges a checkpoint's tier from its folder, as ml-goodput-measurement

@@ -27,6 +27,8 @@ const headBytes = 64 << 10
 // notALog is why a file was passed over.
 type notALog struct{ error }
 
+func (e notALog) Unwrap() error { return e.error }
+
 var errUnknownText = errors.New("no line is in a known format")
 
 func (l *loader) decode(s format.Text) (format.Result, error) {

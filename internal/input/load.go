@@ -95,8 +95,7 @@ func Load(paths []string, options Options) (Loaded, error) {
 		readers.Go(func() error {
 			results[i], passedOver[i] = l.read(f, l.Wants)
 			// A text is searched for one thing at a time, and SystemDS's figures can come at its very end.
-			why, _ := errors.AsType[notALog](passedOver[i])
-			if errors.Is(why.error, errUnknownText) && l.Wants&format.Workers != 0 && f.info != nil && f.info.Mode().IsRegular() {
+			if errors.Is(passedOver[i], errUnknownText) && l.Wants&format.Workers != 0 && f.info != nil && f.info.Mode().IsRegular() {
 				results[i], passedOver[i] = l.read(f, format.Workers)
 			}
 			if _, harmless := errors.AsType[notALog](passedOver[i]); harmless || options.Wants == format.Workers {

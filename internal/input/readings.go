@@ -10,6 +10,7 @@ import (
 	"chiphours/internal/format/profiler"
 	"chiphours/internal/format/prom"
 	"chiphours/internal/format/systemds"
+	"chiphours/internal/router/slo"
 	"chiphours/internal/workers"
 )
 
@@ -34,6 +35,7 @@ var readingFormats = []struct {
 	// elsewhere is what a command that does not want it is told.
 	elsewhere string
 }{
+	{slo.Detect, 0, nil, "a router's access log, for chiphours slo"},
 	{prom.Detect, format.Workers | format.Waits, prom.Read, "a Prometheus scrape, for chiphours workers or placement"},
 	{profiler.Detect, format.Workers, profiler.Read, "a profiler's trace, for chiphours workers"},
 	{pods.Detect, format.Waits, pods.Read, "a list of pods, for chiphours placement"},

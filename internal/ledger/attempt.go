@@ -61,6 +61,13 @@ var noSetup = setup{announced: event.NoStep, restored: event.NoStep}
 func (a *attempt) stepped() bool { return a.endRecord > a.firstRecord }
 func (a *attempt) clean() bool   { return a.ended != 0 && a.failed == 0 }
 
+// onlyScheduled reports whether the scheduler alone saw it start.
+func (a *attempt) onlyScheduled() bool {
+	var scheduled [event.OriginCount]event.Time
+	scheduled[event.Scheduler] = a.starts[event.Scheduler]
+	return a.starts[event.Scheduler] != 0 && a.starts == scheduled
+}
+
 func (a *attempt) why() event.Cause {
 	if a.cause.Detail == nil || a.clean() && !a.cause.Cause.IsNotice() {
 		return event.NoCause

@@ -117,12 +117,19 @@ func (b *Book) At(at event.Time) *Ledger {
 		return nil
 	}
 	l := b.paint(cmp.Or(at, b.scan.latest))
+	l.Labels = b.Labels()
+	return l
+}
+
+// Labels are the job's, even if it has no other events.
+func (b *Book) Labels() map[string]string {
+	labels := map[string]string{}
 	for key, e := range b.labels {
 		if e.Value != "" {
-			l.Labels[key] = e.Value
+			labels[key] = e.Value
 		}
 	}
-	return l
+	return labels
 }
 
 // HasUnseen reports whether there are events after the time last asked about.

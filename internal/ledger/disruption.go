@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"time"
+
 	"chiphours/internal/event"
 )
 
@@ -49,6 +51,7 @@ func (p *painter) describeDisruptions(rollbacks []rollback) {
 		guessed[i] = next.resumeGuess || next.resume == event.NoStep && guessed[i+1]
 	}
 	var up event.Time
+	var reached int64
 	for i := 0; i+1 < len(p.plans); i++ {
 		plan, next := &p.plans[i], &p.plans[i+1]
 		if next.rerun {
@@ -63,7 +66,12 @@ func (p *painter) describeDisruptions(rollbacks []rollback) {
 		// Under a stride, steps may have run after the last line or before the next.
 		stopped := plan.clean() && plan.saved+1 >= plan.done
 		coarse := len(plan.records) > 0 && (plan.stride > 1 && !stopped || guessed[i])
-		if redone := rollbacks[i].steps; plan.nextResume != event.NoStep && (redone > 0 || !coarse) {
+		if len(plan.records) > 0 {
+			reached = max(reached, plan.done+plan.stride)
+		}
+		if len(plan.records) == 0 && plan.onlyScheduled() && plan.nextResume > max(reached, 1) && !guessed[i] {
+			p.warn("attempt %d has no log, yet training resumed at step %d; if it trained and its log was overwritten (Slurm: --open-mode=append), the goodput is too low", i+1, plan.nextResume)
+		} else if redone := rollbacks[i].steps; plan.nextResume != event.NoStep && (redone > 0 || !coarse) {
 			d.StepsRedone, d.RedoneIsLowerBound = &redone, coarse
 		}
 
@@ -77,6 +85,23 @@ func (p *painter) describeDisruptions(rollbacks []rollback) {
 			d.Downtime[c] = 0
 		}
 		p.Disruptions = append(p.Disruptions, d)
+	}
+}
+
+// minInterleavings is how many unexplained falls of the step are too many for chance.
+const minInterleavings = 3
+
+// doubtRestarts warns where the step keeps falling with no start, and no more time than a step takes.
+func (p *painter) doubtRestarts() {
+	count := 0
+	for i := 1; i < len(p.plans); i++ {
+		before, a := &p.plans[i-1], &p.plans[i]
+		if a.starts == [event.OriginCount]event.Time{} && !a.waited && !a.reinitialized && a.stepped() && before.stepped() && a.firstStep.Time.Sub(before.last) < p.IdealStepTime()*time.Duration(max(a.stride, 1)) {
+			count++
+		}
+	}
+	if count >= minInterleavings {
+		p.warn("the step falls back %d times with no time for a restart; if two runs share this job's name, these figures are wrong: give each its own with --job", count)
 	}
 }
 

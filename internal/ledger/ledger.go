@@ -24,6 +24,8 @@ type Ledger struct {
 	StepsUnsaved *int64
 	// HasScheduler says whether the scheduler's records were among the events.
 	HasScheduler bool
+	// StepsUnknown says that the events have no steps, but may have left them out.
+	StepsUnknown bool
 	Warnings     []string
 
 	plans []plan

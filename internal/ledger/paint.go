@@ -24,7 +24,7 @@ type painter struct {
 }
 
 func (b *Book) paint(at event.Time) *Ledger {
-	p := painter{Ledger: &Ledger{ideal: b.options.IdealStepTime, Labels: map[string]string{}, LastEvent: min(b.scan.latest, at)}, options: b.options, scan: &b.scan}
+	p := painter{Ledger: &Ledger{ideal: b.options.IdealStepTime, Warnings: slices.Clone(b.scan.warnings), LastEvent: min(b.scan.latest, at)}, options: b.options, scan: &b.scan}
 	attempts := b.scan.attempts()
 	p.findBounds(attempts, at)
 
@@ -47,12 +47,16 @@ func (b *Book) paint(at event.Time) *Ledger {
 	p.Timeline = slices.AppendSeq(make(Timeline, 0, len(all)), all.Within(p.Interval))
 	p.describeAttempts()
 	p.describeDisruptions(rollbacks)
+	p.doubtRestarts()
 	p.mergeCheckpoints(checkpoints)
 	p.countUnsaved()
 	p.findLevels()
 	p.HasScheduler = len(queue) > 0 || slices.ContainsFunc(attempts, func(a attempt) bool {
 		return a.starts[event.Scheduler] != 0
 	})
+	if p.StepsUnknown = b.scan.stepsUnknown && !slices.ContainsFunc(attempts, func(a attempt) bool { return a.stepped() }); p.StepsUnknown {
+		p.warn("no training steps were found, so goodput is not known; if the log has them in a format of its own, describe that with --profile")
+	}
 	return p.Ledger
 }
 

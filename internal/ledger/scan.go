@@ -24,6 +24,8 @@ type scanState struct {
 	taken int
 	// first and latest bound the events taken.
 	first, latest event.Time
+	stepsUnknown  bool
+	warnings      []string
 	// current has a zero start until the first attempt begins.
 	current attempt
 	// again is set-up work since the current attempt's latest step. It turns out
@@ -92,7 +94,10 @@ func withRoom[T any](list []T, more int) []T {
 }
 
 func (s *scan) take(e *event.Event) {
-	if e.Time == 0 {
+	if e.Kind.IsRemark() {
+		s.remark(e)
+		return
+	} else if e.Time == 0 {
 		s.checkpoints = append(s.checkpoints, *e)
 		return
 	}
@@ -123,6 +128,16 @@ func (s *scan) take(e *event.Event) {
 	}
 	if end := e.End(); end >= a.last {
 		a.last, a.latest = end, *e
+	}
+}
+
+const maxWarnings = 100
+
+func (s *scan) remark(e *event.Event) {
+	if e.Kind == event.StepsUnknown {
+		s.stepsUnknown = true
+	} else if len(s.warnings) < maxWarnings && !slices.Contains(s.warnings, e.Value) {
+		s.warnings = append(slices.Clip(s.warnings), e.Value) // snapshots share the list
 	}
 }
 
@@ -162,7 +177,7 @@ func (s *scan) apply(e *event.Event) bool {
 		s.current.saved = max(s.current.saved, e.Step)
 		s.current.blame(e, e.Cause)
 		s.checkpoint(e, event.Saving)
-	case event.SliceCount, event.Label:
+	case event.SliceCount, event.StepsUnknown, event.Warning, event.Label:
 	}
 	return true
 }

@@ -77,18 +77,14 @@ func (r *Registry) Gather() ([]*dto.MetricFamily, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), collectTimeout)
 	defer cancel()
 	all := &gauges{}
-	now := event.Time(r.fleet.Now().UnixMicro()) * 1000
-	var labelsOf sync.Map
+	now := event.FromClock(r.fleet.Now())
+	var exported sync.Map
 	omitted, err := r.fleet.Recent(ctx, r.options.Keep, r.options.MaxJobs, func(name string, l *ledger.Ledger) {
-		shared := []string{name}
-		for _, key := range GroupLabels {
-			shared = append(shared, l.Labels[key])
-		}
-		labelsOf.Store(name, shared)
-		r.job(l, now, all.emitter(pairs(JobLabels, shared)))
+		exported.Store(name, true)
+		r.job(l, now, all.jobEmitter(name, l.Labels))
 	})
 	if err == nil {
-		err = r.gatherReadings(ctx, all, &labelsOf)
+		err = r.gatherReadings(ctx, all, &exported)
 	}
 	if err != nil { // some of the jobs would make every sum over them wrong
 		r.log.Error("cannot read the store for a scrape", "error", err)
@@ -102,18 +98,31 @@ func (r *Registry) Gather() ([]*dto.MetricFamily, error) {
 	return append(all.families(), own...), err
 }
 
-// gatherReadings takes the labels of the jobs that are exported. Others' workers are too, if they were just written.
-func (r *Registry) gatherReadings(ctx context.Context, all *gauges, labelsOf *sync.Map) error {
+func (g *gauges) jobEmitter(name string, labels map[string]string) Emitter {
+	values := []string{name}
+	for _, key := range GroupLabels {
+		values = append(values, labels[key])
+	}
+	return g.emitter(pairs(JobLabels, values))
+}
+
+// gatherReadings adds the workers of the jobs that are exported, and of others that were just written.
+func (r *Registry) gatherReadings(ctx context.Context, all *gauges, exported *sync.Map) error {
+	jobs := map[string]store.Job{}
 	summaries, err := r.fleet.RecentWorkers(ctx, r.options.MaxJobs, func(j store.Job) bool {
-		_, exported := labelsOf.Load(j.Name)
-		return exported || r.fleet.Now().Sub(j.Written) <= r.options.Keep
+		jobs[j.Name] = j
+		_, isExported := exported.Load(j.Name)
+		return isExported || r.fleet.Now().Sub(j.Written) <= r.options.Keep
 	})
 	if err != nil {
 		return err
 	}
 	for name, summary := range summaries {
-		labels, _ := labelsOf.LoadOrStore(name, append([]string{name}, make([]string, len(GroupLabels))...))
-		emitWorkers(summary, all.emitter(pairs(JobLabels, labels.([]string))))
+		labels, err := r.fleet.Labels(ctx, jobs[name])
+		if err != nil {
+			return err
+		}
+		emitWorkers(summary, all.jobEmitter(name, labels))
 	}
 	waits, err := r.fleet.Placement(ctx, "")
 	if err == nil {
@@ -176,21 +185,6 @@ func (r *Registry) job(l *ledger.Ledger, now event.Time, emit Emitter) {
 	emit(JobState, 1, string(j.State))
 	emit(Elapsed, j.TotalSeconds)
 	emit(Disruptions, float64(j.Disruptions))
-	if j.GoodputPercent != nil {
-		emit(Goodput, *j.GoodputPercent/100)
-	}
-	for category := range ledger.CategoryCount {
-		emit(TimeSpent, j.Seconds[category], category.String())
-		if j.AcceleratorHours != nil && (j.AcceleratorHours[category] > 0 || category == ledger.Productive) {
-			emit(HeldTime, j.AcceleratorHours[category]*time.Hour.Seconds(), category.String())
-		}
-	}
-	names := slices.SortedFunc(maps.Keys(j.CustomSeconds), func(a, b string) int {
-		return cmp.Or(cmp.Compare(j.CustomSeconds[b], j.CustomSeconds[a]), cmp.Compare(a, b))
-	})
-	for _, name := range names[:min(len(names), maxCustomNames)] {
-		emit(CustomTime, j.CustomSeconds[name], name)
-	}
 	for _, s := range j.Checkpoints {
 		ifKnown(emit, CheckpointSum, s.CumulativeSeconds, s.Operation, s.Tier)
 		emit(Checkpoints, float64(s.Count-s.Untimed), s.Operation, s.Tier)
@@ -207,10 +201,31 @@ func (r *Registry) job(l *ledger.Ledger, now event.Time, emit Emitter) {
 			emit(SinceStep, max(now.Sub(l.LastStep), 0).Seconds())
 		}
 	}
+	if !l.StepsUnknown { // its time would be summed as lost
+		r.breakdown(j, now, emit)
+	}
+}
+
+func (r *Registry) breakdown(j *report.Job, now event.Time, emit Emitter) {
+	if j.GoodputPercent != nil {
+		emit(Goodput, *j.GoodputPercent/100)
+	}
+	for category := range ledger.CategoryCount {
+		emit(TimeSpent, j.Seconds[category], category.String())
+		if j.AcceleratorHours != nil && (j.AcceleratorHours[category] > 0 || category == ledger.Productive) {
+			emit(HeldTime, j.AcceleratorHours[category]*time.Hour.Seconds(), category.String())
+		}
+	}
+	names := slices.SortedFunc(maps.Keys(j.CustomSeconds), func(a, b string) int {
+		return cmp.Or(cmp.Compare(j.CustomSeconds[b], j.CustomSeconds[a]), cmp.Compare(a, b))
+	})
+	for _, name := range names[:min(len(names), maxCustomNames)] {
+		emit(CustomTime, j.CustomSeconds[name], name)
+	}
 	for _, length := range r.options.Windows {
 		totals := j.Totals
-		if from := now.Add(-length); from > l.Start {
-			totals = l.Totals(ledger.View{From: from})
+		if from := now.Add(-length); from > j.Ledger.Start {
+			totals = j.Ledger.Totals(ledger.View{From: from})
 		}
 		window(totals, model.Duration(length).String(), emit)
 	}

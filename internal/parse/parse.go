@@ -74,6 +74,9 @@ func View(at, from, to string, exclude []string, zone *time.Location) (queryTime
 	}{{"at", at, &queryTime}, {"from", from, &view.From}, {"to", to, &view.To}} {
 		if field.text == "" {
 			continue
+		} else if field.text == "now" {
+			*field.into = event.FromClock(time.Now())
+			continue
 		}
 		if *field.into, err = Time(field.text, zone); err != nil {
 			return 0, view, fmt.Errorf("%s: %w", field.name, err)

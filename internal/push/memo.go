@@ -107,9 +107,10 @@ func (m *memo) save() error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+	temporary := fmt.Sprint(path, ".", os.Getpid())
+	if err := os.WriteFile(temporary, data, 0o600); err != nil {
 		return err
 	}
 	m.saved = data
-	return os.Rename(path+".new", path)
+	return os.Rename(temporary, path)
 }

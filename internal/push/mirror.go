@@ -59,6 +59,11 @@ func (m *Mirror) Update(ctx context.Context, reading Reading) (count int, err er
 			current[name] = nil
 		}
 	}
+	for name, set := range reading.Readings {
+		if _, listed := current[name]; !listed && told[name] == nil && len(m.Labels) > 0 && len(set.Snapshots()) > 0 {
+			current[name] = nil // for its labels
+		}
+	}
 	for name, events := range current {
 		current[name] = revise(event.Normalize(told[name]), event.Normalize(events))
 	}
@@ -76,6 +81,9 @@ func (m *Mirror) Update(ctx context.Context, reading Reading) (count int, err er
 	sent, err := m.sendReadings(ctx, reading.Readings)
 	return count + sent, err
 }
+
+// Jobs returns the names that events have been sent under.
+func (m *Mirror) Jobs() []string { return slices.Sorted(maps.Keys(m.acknowledged)) }
 
 func (m *Mirror) waiting(err error) { m.Warn(fmt.Sprintf("%v; trying again", err)) }
 
@@ -203,7 +211,7 @@ func missing(a, b []event.Event) (only []event.Event) {
 
 // labelEvents dates the labels now, so that they replace any given earlier.
 func (m *Mirror) labelEvents() (events []event.Event) {
-	now, _ := event.FromTime(time.Now()) // the server refuses a clock that is decades out
+	now := event.FromClock(time.Now())
 	for key, value := range m.Labels {
 		events = append(events, event.Event{Time: now, Step: event.NoStep, Kind: event.Label, Detail: &event.Detail{Name: key, Value: value}})
 	}

@@ -28,6 +28,12 @@ func (all ByJob) Adopt(job string) {
 	all.Take(job, unnamed)
 }
 
+// Only keeps one job's readings, with those that name no job.
+func (all ByJob) Only(job string) {
+	all.Adopt(job)
+	maps.DeleteFunc(all, func(name string, _ *Set) bool { return name != job })
+}
+
 // Workers sums up the workers of all the jobs.
 func (all ByJob) Workers(top int) *workers.Summary {
 	var jobs []workers.Job

@@ -19,7 +19,7 @@ func (f fleet) summary(j *report.Job) summary { return summary{j, f.options.Zone
 // Headlines total the jobs whose accelerators are known, and the others apart.
 func (f fleet) Headlines() (lines []string) {
 	if t := f.Fleet; t.GoodputPercent != nil {
-		line := fmt.Sprintf("%s: goodput %s; %s of %s accelerator-hours lost", human.Plural(t.Jobs, "job"),
+		line := fmt.Sprintf("%s: goodput %s by accelerator-hours; %s of %s lost", human.Plural(t.Jobs, "job"),
 			human.Percent(*t.GoodputPercent), human.Amount(t.LostAcceleratorHours), human.Amount(t.AcceleratorHours))
 		if t.LostCost != nil {
 			line += ", at a cost of " + human.Amount(*t.LostCost)

@@ -94,8 +94,11 @@ func histogram(g *placement.Group) panel {
 		p.Notes = append(p.Notes, fmt.Sprintf("Still waiting at %s UTC: %s, the oldest for %s ms (%s).",
 			g.AsOf.Format(time.DateTime), human.Count(*g.Waiting), ms(*g.OldestWaitingMS), inWords(*g.OldestWaitingMS)))
 	}
-	if g.Exact && *g.Held+*g.Abandoned > 0 {
-		p.Notes = append(p.Notes, fmt.Sprintf("Not yet able to run: %s. Cancelled before it was placed: %s.", human.Count(*g.Held), human.Count(*g.Abandoned)))
+	if g.Exact && *g.Held > 0 {
+		p.Notes = append(p.Notes, "Not yet able to run: "+human.Count(*g.Held)+".")
+	}
+	if g.Exact && *g.Abandoned > 0 {
+		p.Notes = append(p.Notes, "Cancelled before it was placed: "+human.Count(*g.Abandoned)+".")
 	}
 	return p
 }

@@ -30,8 +30,10 @@ var Formats = []Format{
 }
 
 // JSON writes the report as it is.
-func JSON(w io.Writer, r *report.Report, _ Options) error {
+func JSON(w io.Writer, r *report.Report, _ Options) error { return writeJSON(w, r) }
+
+func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
+	return encoder.Encode(value)
 }

@@ -80,7 +80,7 @@ func Replay(r *replay.Report) *Sheet {
 	for _, result := range r.Policies {
 		row := []string{
 			result.Policy, human.Percent(result.AttainmentPercent), human.Percent(result.ShedPercent + result.FailedPercent), known(result.GoodPerSecond, rate),
-			known(result.P50TTFTMS, ms), known(result.P99TTFTMS, ms), known(result.P99TPOTMS, ms),
+			known(result.TTFT.P50MS, ms), known(result.TTFT.P99MS, ms), known(result.TPOT.P99MS, ms),
 		}
 		if hasCold {
 			row = append(row, known(result.ColdShare, func(share float64) string { return fmt.Sprintf("%.2fx", share) }))
@@ -100,11 +100,11 @@ func Replay(r *replay.Report) *Sheet {
 }
 
 func replayRecords(r *replay.Report) [][]string {
-	records := [][]string{strings.Fields("policy simulated attainment_percent shed_percent failed_percent good_requests_per_second p50_ttft_ms p99_ttft_ms p99_tpot_ms cold_share replicas_needed")}
+	records := [][]string{strings.Fields("policy simulated attainment_percent shed_percent failed_percent good_requests_per_second ttft.p50_ms ttft.p99_ms tpot.p99_ms cold_share replicas_needed")}
 	for _, p := range r.Policies {
 		records = append(records, []string{
 			spreadsheetText(p.Policy), csvCell(&r.Simulated), csvCell(&p.AttainmentPercent), csvCell(&p.ShedPercent), csvCell(&p.FailedPercent),
-			csvCell(p.GoodPerSecond), csvCell(p.P50TTFTMS), csvCell(p.P99TTFTMS), csvCell(p.P99TPOTMS), csvCell(p.ColdShare), csvCell(p.ReplicasNeeded),
+			csvCell(p.GoodPerSecond), csvCell(p.TTFT.P50MS), csvCell(p.TTFT.P99MS), csvCell(p.TPOT.P99MS), csvCell(p.ColdShare), csvCell(p.ReplicasNeeded),
 		})
 	}
 	return records

@@ -2,7 +2,6 @@ package render
 
 import (
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
 
@@ -41,9 +40,7 @@ var SheetFormats = []string{"text", "json", "csv", "markdown", "html"}
 func (s *Sheet) Write(w io.Writer, format string, options Options) (err error) {
 	switch format {
 	case "json":
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(s.data)
+		return writeJSON(w, s.data)
 	case "csv":
 		return csv.NewWriter(w).WriteAll(s.records())
 	case "html":

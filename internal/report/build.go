@@ -27,8 +27,6 @@ type Subject struct {
 	Ledger   *ledger.Ledger
 	Sources  []Source
 	Warnings []string
-	// StepsUnknown says that the logs do not show whether the job trained.
-	StepsUnknown bool
 }
 
 // NewJob reads a job's figures off its ledger.
@@ -44,8 +42,13 @@ func NewJob(subject Subject, options Options) *Job {
 		MaxStepDeviationSeconds: knownSeconds(t.MaxDeviation), MeanStepDeviationSeconds: knownSeconds(t.MeanDeviation),
 		SteppingSliceEfficiency: t.SteppingEfficiency, AvailableSliceEfficiency: t.AvailableEfficiency,
 		Sources:  append([]Source{}, subject.Sources...),
-		Warnings: append(append([]string{}, subject.Warnings...), l.Warnings...),
+		Warnings: append([]string{}, subject.Warnings...),
 		Ledger:   l, Totals: t,
+	}
+	for _, warning := range l.Warnings {
+		if !slices.Contains(subject.Warnings, warning) {
+			j.Warnings = append(j.Warnings, warning)
+		}
 	}
 	for c, length := range t.Time {
 		j.Seconds[c] = seconds(length)
@@ -59,7 +62,7 @@ func NewJob(subject Subject, options Options) *Job {
 	if l.HasScheduler {
 		j.SchedulingGoodputPercent = percent(t.Allocated.Seconds(), t.Total.Seconds())
 	}
-	if productive := t.Time[ledger.Productive].Seconds(); !subject.StepsUnknown {
+	if productive := t.Time[ledger.Productive].Seconds(); !l.StepsUnknown {
 		j.GoodputPercent, j.ProductiveSteps = percent(productive, t.Total.Seconds()), &t.ProductiveSteps
 		if l.HasScheduler {
 			j.RuntimeGoodputPercent = percent(productive, t.Allocated.Seconds())

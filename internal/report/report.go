@@ -26,9 +26,9 @@ type Report struct {
 type Fleet struct {
 	Jobs                 int      `json:"jobs"`
 	GoodputPercent       *float64 `json:"goodput_percent"`
-	AcceleratorHours     float64  `json:"accelerator_hours"`
+	AcceleratorHours     float64  `json:"total_accelerator_hours"`
 	LostAcceleratorHours float64  `json:"lost_accelerator_hours"`
-	Cost                 *float64 `json:"cost"`
+	Cost                 *float64 `json:"total_cost"`
 	LostCost             *float64 `json:"lost_cost"`
 
 	UncountedJobs           int      `json:"uncounted_jobs"`

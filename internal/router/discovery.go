@@ -17,12 +17,12 @@ const resolveEvery = 5
 
 // discovery keeps the pool equal to the settings and to DNS. One goroutine owns it.
 type discovery struct {
-	router   *Router
-	config   config.Config
-	watchers map[string]context.CancelFunc
+	router  *Router
+	config  config.Config
+	probers map[string]context.CancelFunc
 	// addresses holds the last answer for each name.
 	addresses map[string][]string
-	dnsError  string
+	dnsErrors map[string]string
 }
 
 func (d *discovery) follow(ctx context.Context) {
@@ -65,8 +65,8 @@ func (d *discovery) resolve(ctx context.Context, backend config.Backend) (urls [
 	if failure, isDNS := errors.AsType[*net.DNSError](err); err == nil || isDNS && failure.IsNotFound {
 		d.addresses[u.Hostname()] = addresses
 	}
-	if err != nil && err.Error() != d.dnsError {
-		d.dnsError = err.Error()
+	if err != nil && err.Error() != d.dnsErrors[target] {
+		d.dnsErrors[target] = err.Error()
 		d.router.Log.Warn("cannot resolve a backend", "error", err)
 	}
 	for _, address := range d.addresses[u.Hostname()] {
@@ -89,8 +89,8 @@ func (d *discovery) reconcile(ctx context.Context) (checked []chan struct{}) {
 	p.change(func() {
 		for name, r := range p.replicas {
 			if _, kept := wanted[name]; !kept && !r.removed {
-				d.watchers[name]()
-				delete(d.watchers, name)
+				d.probers[name]()
+				delete(d.probers, name)
 				r.removed = true
 				p.dropIfDrained(r)
 			}
@@ -98,14 +98,13 @@ func (d *discovery) reconcile(ctx context.Context) (checked []chan struct{}) {
 		for name, backend := range wanted {
 			if p.replicas[name] == nil {
 				base, _ := url.Parse(name) // it has been checked
-				p.replicas[name] = &replica{base: base, trouble: notChecked}
-				p.replicas[name].Name = name
+				p.replicas[name] = newReplica(name, base)
 			}
 			r := p.replicas[name]
-			if r.backend, r.removed = backend, false; d.watchers[name] == nil {
+			if r.backend, r.removed = backend, false; d.probers[name] == nil {
 				watching, stop := context.WithCancel(ctx)
-				w := &watcher{router: d.router, replica: r, checked: make(chan struct{})}
-				d.watchers[name], checked = stop, append(checked, w.checked)
+				w := &prober{router: d.router, replica: r, checked: make(chan struct{})}
+				d.probers[name], checked = stop, append(checked, w.checked)
 				d.router.workers.Go(func() { w.run(watching) })
 			}
 		}

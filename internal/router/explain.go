@@ -1,15 +1,11 @@
 package router
 
 import (
-	"bytes"
 	"math"
-	"net/http"
 	"slices"
 	"time"
 
 	"chiphours/internal/format"
-	"chiphours/internal/metrics"
-	"chiphours/internal/render"
 	"chiphours/internal/router/schedule"
 	"chiphours/internal/router/status"
 )
@@ -79,68 +75,4 @@ func (d *decision) describe(at time.Time) status.Decision {
 		out.Best = append(out.Best, candidate)
 	}
 	return out
-}
-
-func (r *replica) describe(now schedule.Time) status.Replica {
-	out := status.Replica{Replica: r.Name, State: r.state(now), Models: r.Models, InFlight: r.InFlight, PendingTokens: r.Pending, Measures: map[string]status.Measure{}}
-	if r.trouble != "" {
-		out.Reason = new(r.trouble)
-	}
-	for name, m := range map[string]schedule.Measure{
-		"seconds_per_token": r.Speed, "ttft_seconds": r.TTFT, "tpot_seconds": r.TPOT, "engine_ttft_seconds": r.Engine.TTFT, "engine_tpot_seconds": r.Engine.TPOT,
-		"engine_running": r.Engine.Running, "engine_waiting": r.Engine.Waiting, "engine_kv_usage_ratio": r.Engine.KVUsage,
-	} {
-		measure := status.Measure{State: m.State(now).String()}
-		if m.State(now) != schedule.NotMeasured {
-			measure.Value, measure.AgeSeconds = &m.Value, new((now - m.At).Seconds())
-		}
-		out.Measures[name] = measure
-	}
-	return out
-}
-
-// Status is the router's state now.
-func (r *Router) Status() *status.Status {
-	p := r.pool
-	p.Lock()
-	defer p.Unlock()
-	p.groupOf("")
-	now := p.now()
-	s := &status.Status{Policy: p.policy.Name, SLO: p.slo.String(), Shed: p.shed, Replicas: []status.Replica{}, Decisions: []status.Decision{}, Warnings: []string{}}
-	if p.configError != "" {
-		s.Warnings = append(s.Warnings, "the settings could not be reloaded, and stay as they were: "+p.configError)
-	}
-	for _, member := range p.sorted() {
-		s.Replicas = append(s.Replicas, member.describe(now))
-	}
-	for i := p.decisions.count - 1; i >= max(p.decisions.count-keptDecisions, 0); i-- {
-		d := &p.decisions.ring[i%keptDecisions]
-		s.Decisions = append(s.Decisions, d.describe(time.Now().Add(d.at-now)))
-	}
-	return s
-}
-
-func (r *Router) statusJSON(w http.ResponseWriter, _ *http.Request) { writeJSON(w, r.Status()) }
-
-func (r *Router) statusPage(w http.ResponseWriter, _ *http.Request) {
-	var page bytes.Buffer
-	if err := render.RouterStatus(r.Status()).LivePage(&page, false); err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("X-Frame-Options", "DENY")
-	_, _ = page.WriteTo(w) // the client has gone
-}
-
-func (r *Router) emitReplicas(emit metrics.Emitter) {
-	for _, member := range r.Status().Replicas {
-		emit(metrics.ReplicaState, 1, member.Replica, member.State)
-		emit(metrics.ReplicaInFlight, float64(member.InFlight), member.Replica)
-		for name, m := range map[string]*metrics.Metric{"ttft_seconds": metrics.ReplicaTTFT, "tpot_seconds": metrics.ReplicaTPOT, "engine_kv_usage_ratio": metrics.ReplicaKVUsage} {
-			if measure := member.Measures[name]; measure.State == schedule.Fresh.String() {
-				emit(m, *measure.Value, member.Replica)
-			}
-		}
-	}
 }

@@ -50,8 +50,8 @@ func refuse(code int) http.HandlerFunc {
 
 type backend struct {
 	*httptest.Server
-	requests atomic.Int64
-	sick     atomic.Bool
+	requests     atomic.Int64
+	sick, frozen atomic.Bool
 	// body and header are the last request's.
 	body, header atomic.Value
 }
@@ -60,6 +60,8 @@ func newBackend(t *testing.T, infer http.HandlerFunc, models ...string) *backend
 	b := &backend{}
 	b.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
+		case r.URL.Path == "/health" && b.frozen.Load():
+			<-r.Context().Done()
 		case r.URL.Path == "/health" && b.sick.Load():
 			w.WriteHeader(http.StatusServiceUnavailable)
 		case r.URL.Path == "/metrics":
@@ -103,7 +105,7 @@ func start(t *testing.T, settings string, change ...func(*router.Options)) *rig 
 	r := &rig{t: t}
 	r.settings.Store(&settings)
 	options := router.Options{
-		MaxBodyBytes: 1 << 20, Retries: 2, Timeout: time.Minute, CheckEvery: 10 * time.Millisecond, EjectFor: time.Hour, AccessLog: &r.log, Log: slog.New(slog.DiscardHandler),
+		MaxBodyBytes: 1 << 20, Retries: 2, Timeout: time.Minute, CheckEvery: 10 * time.Millisecond, CheckTimeout: 30 * time.Second, EjectFor: time.Hour, AccessLog: &r.log, Log: slog.New(slog.DiscardHandler),
 		Configure: func() (c config.Config, changed bool, err error) {
 			if text := r.settings.Swap(nil); text != nil {
 				c, err = config.Parse([]byte(*text + map[bool]string{false: "\npolicy: round-robin"}[strings.Contains(*text, "policy")]))
@@ -182,7 +184,7 @@ func (r *rig) awaitState(url, state string) {
 func (r *rig) entries() (all []slo.Entry) {
 	r.close()
 	for line := range strings.Lines(r.log.String()) {
-		warnings, err := slo.Read(format.Text{Reader: strings.NewReader(line)}, func(e *slo.Entry) { all = append(all, *e) })
+		warnings, err := slo.Read(format.Text{Reader: strings.NewReader(line)}, func(e *slo.Entry, _ int) { all = append(all, *e) })
 		if err != nil || warnings != nil || strings.Contains(line, "secret") {
 			r.t.Error(line, warnings, err)
 		}

@@ -2,7 +2,6 @@ package router
 
 import (
 	"encoding/json"
-	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -14,7 +13,7 @@ import (
 func (p *pool) models() map[string]any {
 	p.Lock()
 	defer p.Unlock()
-	p.groupOf("")
+	p.ensureGroups()
 	models := map[string]any{}
 	for _, r := range slices.Backward(p.sorted()) {
 		for _, id := range r.Models {
@@ -47,15 +46,4 @@ func (r *Router) getModel(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	(&wire.Error{Status: http.StatusNotFound, Code: "model_not_found", Message: "no replica serves that model"}).Write(w)
-}
-
-func (r *Router) ready(w http.ResponseWriter, _ *http.Request) {
-	r.pool.Lock()
-	ready := slices.ContainsFunc(r.pool.sorted(), (*replica).isUp)
-	r.pool.Unlock()
-	if !ready {
-		(&wire.Error{Status: http.StatusServiceUnavailable, Code: "no_replica", Message: "no replica is up"}).Write(w)
-		return
-	}
-	_, _ = io.WriteString(w, "ok\n") // the client has gone
 }

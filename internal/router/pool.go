@@ -2,6 +2,7 @@ package router
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
@@ -31,9 +32,31 @@ type replica struct {
 	// failures counts its failed requests in a row, and ejections those since its last good one.
 	failures, ejections int
 	ejectedUntil        schedule.Time
+	// slowFrom is when the health check that is under way becomes slow, or zero.
+	slowFrom schedule.Time
+	// hung ends when a health check has timed out. It is then replaced.
+	hung       context.Context
+	cancelHung context.CancelFunc
+}
+
+// isAvoided reports whether it is used only when no other is left.
+func (r *replica) isAvoided(now schedule.Time) bool {
+	return now < r.ejectedUntil || r.slowFrom != 0 && now >= r.slowFrom
+}
+
+func (r *replica) declareHung() {
+	r.cancelHung()
+	r.hung, r.cancelHung = context.WithCancel(context.Background())
 }
 
 const notChecked = "not checked yet"
+
+func newReplica(name string, base *url.URL) *replica {
+	r := &replica{base: base, trouble: notChecked}
+	r.Name = name
+	r.hung, r.cancelHung = context.WithCancel(context.Background())
+	return r
+}
 
 func (r *replica) isUp() bool { return r.trouble == "" && !r.removed && !r.backend.Drain }
 
@@ -43,7 +66,7 @@ func (r *replica) state(now schedule.Time) string {
 		return "draining"
 	case r.trouble != "":
 		return "down"
-	case now < r.ejectedUntil:
+	case r.isAvoided(now):
 		return "ejected"
 	default:
 		return "ready"
@@ -138,11 +161,16 @@ func (p *pool) regroup() {
 	}
 }
 
-// groupOf reports whether a replica names the model.
-func (p *pool) groupOf(model string) (g *group, named bool) {
+// ensureGroups brings the groups, and each replica's models, up to date.
+func (p *pool) ensureGroups() {
 	if p.groups == nil {
 		p.regroup()
 	}
+}
+
+// groupOf reports whether a replica names the model.
+func (p *pool) groupOf(model string) (g *group, named bool) {
+	p.ensureGroups()
 	if g = p.groups[model]; g != nil && model != "" {
 		return g, true
 	}
@@ -155,6 +183,7 @@ type booking struct {
 	replica *replica
 	// keyVariable is the replica's api_key_env.
 	keyVariable string
+	hung        context.Context
 }
 
 // unknownModelError lists the models that there are.
@@ -177,7 +206,7 @@ func (p *pool) book(request *schedule.Request, tried []*replica, owner *replica)
 	usable := func(i int) bool {
 		return (g.members[i].isUp() || owner != nil) && (len(tried) == 0 || !slices.Contains(tried, g.members[i]))
 	}
-	ticket, err := p.scheduler.Book(request, g.scheduled, func(i int) bool { return now >= g.members[i].ejectedUntil && usable(i) }, now)
+	ticket, err := p.scheduler.Book(request, g.scheduled, func(i int) bool { return !g.members[i].isAvoided(now) && usable(i) }, now)
 	if errors.Is(err, schedule.ErrNoReplica) {
 		// Ejection is a guess, which must not turn one client's bad requests into an outage.
 		ticket, err = p.scheduler.Book(request, g.scheduled, usable, now)
@@ -186,7 +215,15 @@ func (p *pool) book(request *schedule.Request, tried []*replica, owner *replica)
 		return booking{}, err
 	}
 	r := p.replicas[ticket.Replica.Name]
-	return booking{ticket, r, r.backend.APIKeyEnv}, nil
+	return booking{ticket, r, r.backend.APIKeyEnv, r.hung}, nil
+}
+
+// hasOther reports whether a replica that has not been tried is up for a model.
+func (p *pool) hasOther(model string, tried []*replica) bool {
+	p.Lock()
+	defer p.Unlock()
+	g, _ := p.groupOf(model)
+	return slices.ContainsFunc(g.members, func(r *replica) bool { return r.isUp() && !slices.Contains(tried, r) })
 }
 
 // verdict is what a request showed of its replica.

@@ -104,7 +104,7 @@ func (x *exchange) receive() *wire.Error {
 		x.request.Tokens, x.request.Blocks = parsed.Tokens, layout.Cut(parsed.Model, parsed.Prompt)
 	}
 	x.entry.Model, x.entry.Stream, x.entry.PromptTokens, x.entry.TokensEstimated = format.Clip(parsed.Model, format.MaxNameBytes), parsed.Stream, &x.request.Tokens, true
-	if x.choices = max(parsed.Choices, 1); parsed.Previous != "" {
+	if x.choices = parsed.Choices; parsed.Previous != "" {
 		x.owner = x.responses.owner(parsed.Previous)
 	}
 	return nil
@@ -124,7 +124,7 @@ func (x *exchange) dispatch() *wire.Error {
 		} else {
 			x.metrics.Retries.Inc()
 		}
-		if err = x.attempt(b); err == nil {
+		if err = x.attempt(b, tried); err == nil {
 			return nil
 		}
 		tried = append(tried, b.replica)
@@ -159,12 +159,18 @@ var (
 )
 
 // attempt returns an error only if nothing has been sent to the client. It releases the booking, on every path.
-func (x *exchange) attempt(b booking) (err error) {
+func (x *exchange) attempt(b booking, tried []*replica) (err error) {
 	ctx, cancel := context.WithCancelCause(x.inbound.Context())
 	defer cancel(nil)
 	a := &relay{exchange: x, booking: b, silence: time.AfterFunc(x.Timeout, func() { cancel(errSilent) })}
+	a.commit = context.AfterFunc(b.hung, func() {
+		if len(tried) < x.Retries && x.owner == nil && x.pool.hasOther(x.request.Model, tried) {
+			cancel(errSilent)
+		}
+	})
 	defer func() {
 		a.silence.Stop()
+		a.commit()
 		if x.inbound.Context().Err() != nil && !a.outcome.Complete {
 			a.outcome.Abandoned, a.verdict = true, inconclusive
 		} else if err != nil && context.Cause(ctx) != nil {

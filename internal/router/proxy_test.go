@@ -289,3 +289,16 @@ func TestBodiesPastTheSharedLimitAreRefusedUntilThereIsRoom(t *testing.T) {
 	unfinished[0].Close()
 	testenv.Eventually(t, "a large body is taken", func() bool { return r.ask(chat, large).StatusCode == http.StatusOK })
 }
+
+func TestAnAnswerThatTheEngineAbortsHasFailed(t *testing.T) {
+	const abort = `{"choices":[{"delta":{},"finish_reason":"abort"}]}`
+	r := start(t, listing(inOrder(t,
+		func(w http.ResponseWriter, _ *http.Request) { send(w, token+"data: "+abort+"\n\n"+done) },
+		func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, abort) },
+	)...))
+	r.expect(r.ask(chat, question), 200, "abort")
+	r.expect(r.ask(chat, question), 200, "abort")
+	if entries := r.entries(); len(entries) != 2 || entries[0].Outcome != slo.Failed || entries[1].Outcome != slo.Failed {
+		t.Errorf("%+v", entries)
+	}
+}

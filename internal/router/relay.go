@@ -19,6 +19,8 @@ type relay struct {
 	*exchange
 	booking booking
 	silence *time.Timer
+	// commit stops the request from being moved to another replica if this one hangs.
+	commit  func() bool
 	outcome schedule.Outcome
 	verdict verdict
 
@@ -82,6 +84,7 @@ func (a *relay) stream(response *http.Response) error {
 	if n == 0 && (!errors.Is(readErr, io.EOF) || a.watcher.IsStream && response.StatusCode == http.StatusOK) {
 		return readErr
 	}
+	a.commit()
 	a.begin(a.booking.replica.Name, response.StatusCode, response.Header)
 	var extended time.Time
 	for {

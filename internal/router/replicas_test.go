@@ -145,3 +145,27 @@ func TestAModelIsNotUnknownWhileAReplicaIsStillLoading(t *testing.T) {
 	r := start(t, listing(newBackend(t, answer, "m"), loading))
 	r.expect(r.ask(chat, `{"model": "large"}`), 503, "no_replica")
 }
+
+func TestASlowCheckAvoidsAReplicaAndAHungOneMovesItsRequests(t *testing.T) {
+	var all []*backend
+	all = inOrder(t, func(w http.ResponseWriter, r *http.Request) {
+		if all[0].requests.Load() > 1 {
+			answer(w, r)
+			return
+		}
+		all[0].frozen.Store(true)
+		<-r.Context().Done()
+	}, answer)
+	r := start(t, listing(all...), func(o *router.Options) { o.CheckTimeout = 2400 * time.Millisecond })
+	moved := make(chan reply)
+	go func() { moved <- r.ask(chat, question) }()
+	r.awaitState(all[0].URL, "ejected")
+	all[1].sick.Store(true)
+	r.awaitState(all[1].URL, "down")
+	r.expect(r.ask(chat, question), 200, done)
+	all[1].sick.Store(false)
+	got := <-moved
+	if r.expect(got, 200, done); got.replica != all[1].URL || r.replica(all[0].URL).State != "down" {
+		t.Errorf("%s answered, and the first is %+v", got.replica, r.replica(all[0].URL))
+	}
+}

@@ -34,6 +34,8 @@ type Options struct {
 	Timeout time.Duration
 	// CheckEvery is the time between health checks and scrapes, and EjectFor the length of a first ejection.
 	CheckEvery, EjectFor time.Duration
+	// CheckTimeout is how long a health check may take before the replica is taken to hang.
+	CheckTimeout time.Duration
 	// AccessLog may be nil.
 	AccessLog io.Writer
 	Log       *slog.Logger
@@ -79,7 +81,7 @@ func New(options Options) (*Router, error) {
 
 	ctx, stop := context.WithCancel(context.Background())
 	r.stop = stop
-	d := &discovery{router: r, config: c, watchers: map[string]context.CancelFunc{}, addresses: map[string][]string{}}
+	d := &discovery{router: r, config: c, probers: map[string]context.CancelFunc{}, addresses: map[string][]string{}, dnsErrors: map[string]string{}}
 	awaitAll(d.reconcile(ctx), 3*time.Second)
 	r.workers.Go(func() { d.follow(ctx) })
 	r.workers.Go(func() { r.log.flushUntil(ctx) })

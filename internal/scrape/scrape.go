@@ -19,10 +19,8 @@ import (
 	"chiphours/internal/format"
 	"chiphours/internal/format/jsonlog"
 	"chiphours/internal/format/prom"
+	"chiphours/internal/web"
 )
-
-// ServerHeader is in every answer of a chiphours server.
-const ServerHeader = "X-Chiphours-Version"
 
 // Options say how to ask.
 type Options struct {
@@ -93,7 +91,8 @@ func ask(ctx context.Context, address string, options Options) (a Answer) {
 	if response != nil {
 		defer response.Body.Close()
 	}
-	if response != nil && response.Header.Get(ServerHeader) != "" {
+	if response != nil && response.Header.Get(web.VersionHeader) != "" {
+		options.Deadline = serverTimeout
 		a.Result, err = askServer(ctx, base, a.Name, options)
 	} else if err == nil {
 		a.Result, err = readScrape(response.Body, a.Name, options)
@@ -114,7 +113,7 @@ var harmlessNames = func() (names []string) {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }()
 
-// client follows no redirect, so it asks only the hosts that the user named.
+// client follows redirects only within a host, so it asks only the hosts that the user named.
 var client = &http.Client{CheckRedirect: func(next *http.Request, before []*http.Request) error {
 	if next.URL.Host != before[0].URL.Host || len(before) > 3 {
 		return http.ErrUseLastResponse
@@ -128,7 +127,9 @@ func get(ctx context.Context, target *url.URL, token string) (*http.Response, er
 	if err != nil {
 		return nil, err
 	}
-	if request.Header.Set("Accept", "text/plain;version=0.0.4, */*;q=0.1"); token != "" {
+	request.Header.Set("Accept", "text/plain;version=0.0.4, */*;q=0.1")
+	request.Header.Set("User-Agent", web.ScraperAgent)
+	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := client.Do(request)
@@ -155,7 +156,7 @@ func readScrape(body io.ReadCloser, name string, options Options) (format.Result
 		return format.Result{}, err
 	}
 	folder := prom.NewFolder(name, name)
-	folder.Add(samples, event.Time(time.Now().UnixMicro())*1000)
+	folder.Add(samples, event.FromClock(time.Now()))
 	result, err := folder.Result()
 	if folder.IsRay && !options.Ray {
 		return format.Result{}, errors.New("it is Ray's; give --prometheus, or --scrape-ray, which takes samples from whoever else scrapes it")
@@ -164,7 +165,7 @@ func readScrape(body io.ReadCloser, name string, options Options) (format.Result
 }
 
 func askServer(ctx context.Context, base *url.URL, name string, options Options) (format.Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
+	ctx, cancel := context.WithTimeout(ctx, options.Deadline)
 	defer cancel()
 	target := base.JoinPath("api/v1/readings")
 	if options.Job != "" {

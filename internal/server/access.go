@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -75,7 +74,7 @@ func (s *Server) refusal(r *http.Request) *problem {
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("X-Chiphours-Version", cmp.Or(s.Version, "unknown")) // by this, chiphours workers tells a server from a worker
+		w.Header().Set(web.VersionHeader, s.Version)
 		w.Header().Set("X-Frame-Options", "DENY")
 		w.Header().Set("Cache-Control", "no-store")
 		switch p := s.refusal(r); {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -80,8 +81,8 @@ func batchesOf(streams []*format.Stream, unnamed string) (batches []store.Batch,
 	if len(streams) > MaxBatchJobs {
 		return nil, newProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("line %d: a batch is limited to %d jobs", streams[MaxBatchJobs].FirstLine, MaxBatchJobs))
 	}
-	if unnamed == "" && len(streams) == 2 {
-		unnamed = streams[0].Job + streams[1].Job
+	if unnamed == "" && len(streams) == 2 { // it is used only if one of the two has no name
+		unnamed = cmp.Or(streams[0].Job, streams[1].Job)
 	}
 	for _, stream := range streams {
 		name := stream.Job

@@ -59,6 +59,22 @@ func (g *group) completed() bool {
 	return clean
 }
 
+// namesakes returns two logs that may be of two runs, which only a name has joined.
+func (g *group) namesakes() (a, b *piece) {
+	for _, p := range g.pieces {
+		if p.steps == 0 || p.Job == "" {
+			continue
+		} else if a == nil {
+			a = p
+		}
+		sameWriter := p.first.Ranked == a.first.Ranked && p.first.Rank == a.first.Rank && p.Format == a.Format && !shareLaunch(a.Launches, p.Launches)
+		if sameWriter && a.stepping.Clip(p.stepping).Length() > 0 && !sameFolder(a.File, p.File) && !contains(a.File, p.File) {
+			return a, p
+		}
+	}
+	return nil, nil
+}
+
 // best returns the group with the highest score, or nil if every score is nil.
 func best(groups []*group, score func(*group) []int64) (winner *group) {
 	var top []int64
@@ -234,7 +250,7 @@ func attachScore(job *group, p *piece) []int64 {
 	for _, other := range job.pieces {
 		near = max(near, closeness(other.File, p.File))
 		sameStem = sameStem || stem(other.File) == stem(p.File)
-		sameFormat = sameFormat || other.Format == p.Format
+		sameFormat = sameFormat || other.Format == p.Format && other.Job != p.Job
 		samePlace = samePlace || contains(other.File, p.File) || alike(other.File, p.File)
 		if other.Format == p.Format && differ(other.Run, p.Run) {
 			return nil

@@ -32,7 +32,7 @@ func (p *piece) measure() {
 	p.Interval, p.steps = event.Interval{}, 0
 	for i := range p.Events {
 		e := &p.Events[i]
-		if e.Time == 0 || e.Phase == event.Queue || e.Kind == event.Label {
+		if e.Time == 0 || e.Phase == event.Queue || e.Kind.IsRemark() {
 			continue
 		}
 		if p.Start == 0 || e.Time < p.Start {

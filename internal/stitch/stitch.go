@@ -23,12 +23,10 @@ type Options struct {
 type Job struct {
 	Name string
 	// Named says that the name comes from the logs, not from a path.
-	Named bool
-	// StepsUnknown says that the logs have no steps, but may have left them out or lost them.
-	StepsUnknown bool
-	Events       []event.Event
-	Sources      []Source
-	Warnings     []string
+	Named    bool
+	Events   []event.Event
+	Sources  []Source
+	Warnings []string
 }
 
 // Source is a file that a job's events came from.
@@ -52,7 +50,7 @@ func Jobs(files []format.Result, options Options) (jobs []Job, warnings []string
 		switch {
 		case p.Trust == format.Scheduler:
 			allocations = append(allocations, p)
-		case isValidation(p, all):
+		case isSideFile(p, all):
 		case p.steps > 0:
 			stepping = append(stepping, p)
 		case len(p.Events) > 0:
@@ -92,17 +90,22 @@ func Jobs(files []format.Result, options Options) (jobs []Job, warnings []string
 	return jobs, warnings
 }
 
-// isValidation recognises the event file that Keras and others keep in a folder beside training's.
-func isValidation(p *piece, all []*piece) bool {
+// isSideFile recognises the event files that are kept beside training's: the validation of Keras and others, and PyTorch's add_scalars and add_hparams.
+func isSideFile(p *piece, all []*piece) bool {
 	folder := filepath.Dir(p.File)
-	return p.Format == tfevents.FormatName && slices.Contains([]string{"validation", "val", "eval", "test"}, filepath.Base(folder)) &&
-		slices.ContainsFunc(all, func(other *piece) bool {
-			return filepath.Dir(other.File) == filepath.Join(filepath.Dir(folder), "train") || filepath.Dir(other.File) == filepath.Dir(folder)
-		})
+	validation := p.Format == tfevents.FormatName && slices.Contains([]string{"validation", "val", "eval", "test"}, filepath.Base(folder))
+	return (validation || p.AsideOf != "") && slices.ContainsFunc(all, func(other *piece) bool {
+		at := filepath.Dir(other.File)
+		return validation && (at == filepath.Dir(folder) || at == filepath.Join(filepath.Dir(folder), "train")) ||
+			at == p.AsideOf && other.Format == p.Format && other.steps >= p.steps
+	})
 }
 
 func (g *group) job(name string) Job {
 	job := Job{Name: name, Named: g.name != ""}
+	if a, b := g.namesakes(); a != nil {
+		job.Warnings = append(job.Warnings, fmt.Sprintf("%s and %s have one job name and ran at the same time, so they were taken for one job's hosts; if they are two runs, report them apart", a.File, b.File))
+	}
 	reconcile(g.pieces)
 	completeLaunches(g.pieces)
 
@@ -142,10 +145,34 @@ func (g *group) job(name string) Job {
 	case wallClock != nil:
 		job.Warnings = append(job.Warnings, "the log has no time zone, so its clock is shown as UTC; --timezone sets it")
 	}
-	if job.StepsUnknown = g.latest == nil && (g.pieces[0].Trust != format.Instrumented || len(g.pieces[0].warnings) > 0); job.StepsUnknown {
-		job.Warnings = append(job.Warnings, "no training steps were found, so goodput is not known")
+	if g.latest == nil && (g.pieces[0].Trust != format.Instrumented || len(g.pieces[0].warnings) > 0) {
+		job.remark(event.StepsUnknown, "")
 	}
 	return job
+}
+
+// KeepWarnings adds the job's warnings to its events, so that they hold wherever those are sent.
+func (job *Job) KeepWarnings() {
+	var texts []string
+	for _, warning := range job.Warnings {
+		texts = append(texts, format.Clip(warning, format.MaxWarningBytes))
+	}
+	job.remark(event.Warning, texts...)
+}
+
+// remark adds an event for each text, at the job's beginning.
+func (job *Job) remark(kind event.Kind, texts ...string) {
+	first := event.Event{Time: event.Forever}
+	for _, e := range job.Events {
+		if e.Time != 0 && e.Time < first.Time && !e.Kind.IsRemark() {
+			first = e
+		}
+	}
+	for _, text := range texts {
+		if first.Detail != nil {
+			job.Events = append(job.Events, event.Event{Time: first.Time, Step: event.NoStep, Kind: kind, Detail: &event.Detail{File: first.File, Value: text}})
+		}
+	}
 }
 
 func appendNew(list []string, items ...string) []string {

@@ -27,7 +27,7 @@ func alignClocks(pieces []*piece) {
 		solved := solveBySteps(local, exact)
 		for _, p := range exact {
 			if p.WallOffset != nil {
-				solved = append(solved, solution{p.Interval, *p.WallOffset})
+				solved = append(solved, solution{p, p.Interval, *p.WallOffset})
 			}
 		}
 		if len(solved) == 0 {
@@ -44,7 +44,7 @@ func alignClocks(pieces []*piece) {
 
 func solveBySteps(local, exact []*piece) (solved []solution) {
 	for _, p := range local {
-		best, bestVotes := solution{Interval: p.Interval}, 0
+		best, bestVotes := solution{piece: p, Interval: p.Interval}, 0
 		for _, other := range exact {
 			if distance(p.Interval, other.Interval) <= 15*time.Hour {
 				if offset, votes := offsetBySteps(p, other); votes > bestVotes {
@@ -61,14 +61,25 @@ func solveBySteps(local, exact []*piece) (solved []solution) {
 
 // solution is the offset of the wall clock during an interval of it.
 type solution struct {
+	piece *piece
 	event.Interval
 	offset time.Duration
 }
 
-// applyNearest takes the logs that are given together to share one wall clock.
+// sameClockWithin is how near in time a log from elsewhere must be to lend its zone.
+const sameClockWithin = 7 * 24 * time.Hour
+
+// applyNearest takes logs to share one wall clock if they are near in time, or kept together.
 func applyNearest(local []*piece, solved []solution) {
 	for _, p := range local {
-		nearest := slices.MinFunc(solved, func(a, b solution) int {
+		near := slices.DeleteFunc(slices.Clone(solved), func(s solution) bool {
+			together := contains(s.piece.File, p.File) || alike(s.piece.File, p.File)
+			return !together && !shareLaunch(s.piece.Launches, p.Launches) && distance(s.Interval, p.Interval) > sameClockWithin
+		})
+		if len(near) == 0 {
+			continue
+		}
+		nearest := slices.MinFunc(near, func(a, b solution) int {
 			if a.Interval == p.Interval {
 				return -1
 			} else if b.Interval == p.Interval {
@@ -110,7 +121,7 @@ func solveByLaunch(launches []*group) (solved []solution) {
 	for _, launch := range launches {
 		local, exact := launch.split(func(p *piece) bool { return p.Local })
 		if offset, fits := bestFit(local, exact); fits {
-			solved = append(solved, solution{local[0].Interval, offset})
+			solved = append(solved, solution{local[0], local[0].Interval, offset})
 		}
 	}
 	return solved

@@ -13,6 +13,8 @@ import (
 
 func TestIntegrationPostgreSQL(t *testing.T) {
 	server := testenv.StartPostgres(t)
+	// The store must not depend on the database's defaults.
+	server.SQL("ALTER ROLE CURRENT_USER SET default_transaction_isolation = 'repeatable read'")
 	empty := func(t *testing.T) database {
 		server.SQL("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
 		return database{

@@ -6,26 +6,19 @@ import (
 	"database/sql"
 	"fmt"
 
-	"github.com/klauspost/compress/zstd"
-
 	"chiphours/internal/format/jsonlog"
 	"chiphours/internal/readings"
+	"chiphours/internal/store/block"
 )
 
 // Readings are kept as lines of the event format, which every later release reads.
-var (
-	// Neither can fail with these options.
-	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithLowerEncoderMem(true))
-	decompressor, _ = zstd.NewReader(nil)
-)
-
 func encodeReadings(set *readings.Set) ([]byte, error) {
 	if set == nil || set.Len() == 0 {
 		return nil, nil
 	}
 	var lines bytes.Buffer
 	err := jsonlog.WriteReadings(&lines, "", set)
-	return compressor.EncodeAll(lines.Bytes(), nil), err
+	return block.Compressor.EncodeAll(lines.Bytes(), nil), err
 }
 
 // Readings adds a job's readings, from after one version up to at least the job's own, to a set.
@@ -47,7 +40,7 @@ func scanReadings(rows *sql.Rows, into *readings.Set) error {
 		if err := rows.Scan(&data); err != nil {
 			return err
 		}
-		lines, err := decompressor.DecodeAll(data, nil)
+		lines, err := block.Decompressor.DecodeAll(data, nil)
 		if err == nil {
 			err = jsonlog.ReadStored(lines, into)
 		}

@@ -73,3 +73,10 @@ func Serve(ctx context.Context, server *http.Server, listener net.Listener, opti
 	}
 	return nil
 }
+
+const (
+	// VersionHeader is in every answer of chiphours serve, which tells it from a worker.
+	VersionHeader = "X-Chiphours-Version"
+	// ScraperAgent is the User-Agent of chiphours workers and placement.
+	ScraperAgent = "chiphours-scrape"
+)

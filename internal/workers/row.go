@@ -15,7 +15,7 @@ const ProfilerSource = "profiler"
 // Unreadable is the source of a worker that gave nothing. It counts only until another source has its figures.
 const Unreadable = "unreadable"
 
-// runs yields each stretch of a list whose items have the same key.
+// runs returns each stretch of a list whose items have the same key.
 func runs[T any, K comparable](list []T, key func(T) K) (all [][]T) {
 	for len(list) > 0 {
 		n := 1

@@ -33,10 +33,15 @@ func describeJob(args []string, name string, getenv func(string) string) job {
 	}
 	script := args[max(slices.IndexFunc(args, func(arg string) bool { return strings.HasSuffix(arg, ".py") }), 0)]
 	script = strings.TrimSuffix(filepath.Base(script), filepath.Ext(script))
-	name = cmp.Or(name, getenv("CHIPHOURS_JOB"), strings.TrimSuffix(getenv("SLURM_JOB_NAME"), ".sh"), script, "job")
+	if name = cmp.Or(name, getenv("CHIPHOURS_JOB")); name == "" {
+		name = cmp.Or(slurmName(getenv), script, "job")
+		if task := getenv("SLURM_ARRAY_TASK_ID"); task != "" {
+			name += "_" + task
+		}
+	}
 	j := job{
-		name:         strings.ToValidUTF8(human.Printable(name)[:min(len(name), format.MaxNameBytes)], ""),
-		accelerators: cmp.Or(number("SLURM_GPUS"), number("SLURM_GPUS_ON_NODE")*max(number("SLURM_JOB_NUM_NODES"), 1)),
+		name:         format.Clip(human.Printable(name), format.MaxNameBytes),
+		accelerators: cmp.Or(number("CHIPHOURS_ACCELERATORS"), number("SLURM_GPUS"), number("SLURM_GPUS_ON_NODE")*max(number("SLURM_JOB_NUM_NODES"), 1)),
 	}
 	if id := number("SLURM_JOB_ID"); id > 0 {
 		j.id = strconv.Itoa(id)
@@ -50,6 +55,16 @@ func describeJob(args []string, name string, getenv func(string) string) job {
 	return j
 }
 
+// slurmPlaceholders are what Slurm calls a job that was given no name. The Python package has the same rule.
+var slurmPlaceholders = []string{"bash", "interactive", "sbatch", "sh", "wrap", "zsh", "python", "python3", "torchrun", "chiphours"}
+
+func slurmName(getenv func(string) string) string {
+	if name := strings.TrimSuffix(getenv("SLURM_JOB_NAME"), ".sh"); !slices.Contains(slurmPlaceholders, name) {
+		return name
+	}
+	return ""
+}
+
 // Log returns the file that Run will append to, and whether this is the first of the tasks that may share it.
 func Log(args []string, options Options) (path string, firstTask bool) {
 	j := describeJob(args, options.Job, os.Getenv)
@@ -60,7 +75,7 @@ var unsafeInFileName = regexp.MustCompile(`^\.|[^\pL\pN._-]`)
 
 func (j job) logPath(given string) string {
 	name := unsafeInFileName.ReplaceAllString(j.name, "_")
-	return cmp.Or(given, strings.ToValidUTF8(name[:min(len(name), 200)], "")+".chiphours.log")
+	return cmp.Or(given, format.Clip(name, 200)+".chiphours.log")
 }
 
 // startLine ends with the name, which may hold anything but a line break.

@@ -47,15 +47,16 @@ def job_name() -> str:
     script = Path(sys.argv[0] if sys.argv else "")
     program = script.parent.name if script.stem == "__main__" else script.stem
     found = os.environ.get("CHIPHOURS_JOB") or _ray_train("get_experiment_name")
-    return text(found or _slurm_name() or _torchrun_name() or _kubernetes_name() or program.lstrip("-") or "job")
+    if found:
+        return text(found)
+    name = _slurm_name() or _torchrun_name() or _kubernetes_name() or program.lstrip("-") or "job"
+    task = number("SLURM_ARRAY_TASK_ID")
+    return text(name if task is None else f"{name}_{task}")
 
 
 def _slurm_name() -> str:
     name = os.environ.get("SLURM_JOB_NAME", "").removesuffix(".sh")
-    if not name or name in _SLURM_PLACEHOLDERS:
-        return ""
-    task = number("SLURM_ARRAY_TASK_ID")
-    return name if task is None else f"{name}_{task}"
+    return "" if name in _SLURM_PLACEHOLDERS else name
 
 
 def _torchrun_name() -> str:

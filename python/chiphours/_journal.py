@@ -4,6 +4,7 @@ import atexit
 import json
 import os
 import re
+import shlex
 import sys
 import time
 import zlib
@@ -92,7 +93,8 @@ class Journal:
         """Waits up to `patience` seconds for the file, and as long again for the server."""
         self.flush(patience)
         if self._shipper and not self._shipper.run_now(patience):
-            warn_once("server", f"the server has not answered. To be sure, run: chiphours push {self.path.parent}")
+            folder = shlex.quote(str(self.path.parent))
+            warn_once("server", f"the server has not answered. To be sure, run: chiphours push {folder}")
 
     def close(self) -> None:
         if self in _open:

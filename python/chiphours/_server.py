@@ -4,6 +4,7 @@ import gzip
 import http.client
 import os
 import re
+import shlex
 import zlib
 from contextlib import closing, suppress
 from pathlib import Path
@@ -66,7 +67,7 @@ class Shipper:
             warn_once(
                 "server",
                 f"cannot send events to the server: {error}. Training goes on, and they are sent when it answers,"
-                f" or by the next attempt, or by: chiphours push {self._path.parent}",
+                f" or by the next attempt, or by: chiphours push {shlex.quote(str(self._path.parent))}",
             )
 
     def _ship_file(self, path: Path) -> None:

@@ -1,5 +1,6 @@
 """What the recorder makes of each launcher's variables."""
 
+import subprocess
 import sys
 
 import pytest
@@ -19,6 +20,7 @@ TORCHRUN = {"RANK": "5", "LOCAL_RANK": "1", "WORLD_SIZE": "16", "TORCHELASTIC_RU
         (SLURM, "llama", 3, 32),
         (SLURM | {"SLURM_ARRAY_TASK_ID": "2", "SLURM_GPUS": "6"}, "llama_2", 3, 6),
         (SLURM | {"SLURM_JOB_NAME": "bash", "SLURM_GPUS": "a100:32"}, "train", 3, 32),
+        (SLURM | {"SLURM_JOB_NAME": "wrap", "SLURM_ARRAY_TASK_ID": "0"}, "train_0", 3, 32),
         (SLURM | TORCHRUN, "llama", 5, 32),
         (SLURM | {"CHIPHOURS_JOB": "mine", "CHIPHOURS_ACCELERATORS": "2"}, "mine", 3, 2),
         (TORCHRUN, "train", 5, 16),
@@ -37,3 +39,6 @@ def test_the_launcher_names_the_job(monkeypatch, variables, name, rank, accelera
     with chiphours.Job() as job:
         job.step(0)
     assert (report()["job"], job.rank, report()["accelerators"]) == (name, rank, accelerators)
+    if "SLURM_JOB_NAME" in variables:
+        subprocess.run(["chiphours", "run", "--log=run.log", "--", "true", "scripts/train.py"], check=True)
+        assert (report("run.log")["job"], report("run.log")["accelerators"]) == (name, accelerators)

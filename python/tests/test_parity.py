@@ -56,8 +56,8 @@ def test_classes_enums_and_signatures_match(module):
             theirs = shape(member.__init__)
             if name == "GoodputInfo":  # its default time is that of the import
                 assert [p[0] for p in shape(mine.__init__)] == [p[0] for p in theirs]
-            elif len(theirs) > 3 or member.__init__ is not object.__init__:
-                assert shape(mine.__init__) == theirs or member.__init__ is object.__init__, name
+            elif member.__init__ is not object.__init__:
+                assert shape(mine.__init__) == theirs, name
             for method, function in public(member):
                 if inspect.isfunction(function):
                     assert shape(getattr(mine, method)) == shape(function), f"{name}.{method}"

@@ -1,6 +1,7 @@
 package jsonlog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -33,6 +34,7 @@ type nativeEvent struct {
 	Step         float64           `json:"step"`
 	Phase        string            `json:"phase"`
 	Name         string            `json:"name"`
+	Text         string            `json:"text"`
 	Seconds      float64           `json:"seconds"`
 	Estimate     bool              `json:"estimate"`
 	Async        bool              `json:"async"`
@@ -90,7 +92,7 @@ func (d *decoder) addNative(data []byte, decodeErr error) error {
 	}
 	end := e
 	end.Kind, end.Time = event.PhaseEnd, e.Time.Add(length)
-	return firstError(d.add(n.Job, nativeFormat, e, detail), d.add(n.Job, nativeFormat, end, detail))
+	return cmp.Or(d.add(n.Job, nativeFormat, e, detail), d.add(n.Job, nativeFormat, end, detail))
 }
 
 // addLabels makes an event of each label, which any line may carry.
@@ -173,6 +175,10 @@ func (n *nativeEvent) detail(e event.Event) (d event.Detail, err error) {
 		d.Cause, errs[3] = event.ParseCause(n.Cause)
 	case event.Fault:
 		d.Cause, errs[2] = event.ParseCause(n.Cause)
+	case event.Warning:
+		if d.Value = format.Clip(n.Text, format.MaxWarningBytes); d.Value == "" {
+			err = errors.New("a warning has no text")
+		}
 	case event.SliceCount:
 		d.Slices, errs[2] = sliceCounts(n.Active, n.Available, n.Total)
 	case event.Save, event.Restore:
@@ -187,5 +193,5 @@ func (n *nativeEvent) detail(e event.Event) (d event.Detail, err error) {
 			d.Name, errs[2] = customName(n.Name)
 		}
 	}
-	return d, firstError(err, errs[0], errs[1], errs[2], errs[3])
+	return d, cmp.Or(err, errs[0], errs[1], errs[2], errs[3])
 }

@@ -5,6 +5,7 @@ package jsonlog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -205,16 +206,7 @@ func sliceCounts(active, available, total float64) (s event.Slices, err error) {
 	s.Active, errs[0] = count(active)
 	s.Available, errs[1] = count(available)
 	s.Total, errs[2] = count(total)
-	return s, firstError(errs[:]...)
-}
-
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return s, cmp.Or(errs[:]...)
 }
 
 func optionalStep(n float64) (int64, error) {

@@ -156,7 +156,7 @@ func (d *decoder) addSnapshot() error {
 			return errBadTime
 		}
 	}
-	if err := firstError(err, t.err, copyStats(s.Stats, f.Stats), d.checkHitters(s.Hitters), d.turnTo(n.Job, nativeFormat)); err != nil {
+	if err := cmp.Or(err, t.err, copyStats(s.Stats, f.Stats), d.checkHitters(s.Hitters), d.turnTo(n.Job, nativeFormat)); err != nil {
 		return err
 	}
 	d.stream.Readings.AddSnapshot(s)

@@ -19,6 +19,7 @@ type writtenEvent struct {
 	Step         *int64            `json:"step,omitempty"`
 	Phase        string            `json:"phase,omitempty"`
 	Name         string            `json:"name,omitempty"`
+	Text         string            `json:"text,omitempty"`
 	Seconds      *float64          `json:"seconds,omitempty"`
 	Estimate     bool              `json:"estimate,omitempty"`
 	Async        bool              `json:"async,omitempty"`
@@ -73,6 +74,9 @@ func written(job string, e *event.Event) *writtenEvent {
 	}
 	if e.Kind == event.Label {
 		w.Name, w.Labels = "", map[string]string{e.Name: e.Value}
+	}
+	if e.Kind == event.Warning {
+		w.Text = e.Value
 	}
 	if e.Ranked {
 		w.Rank = &e.Rank

@@ -35,7 +35,9 @@ var runtimeFigures = map[string]figure{
 	"DCGM_FI_DEV_FB_USED":                  {"gpu_memory_bytes", 1 << 20},
 	"DCGM_FI_DEV_FB_USED_BYTES":            {"gpu_memory_bytes", 1},
 	"DCGM_FI_DEV_POWER_USAGE":              {"gpu_power_watts", 1},
+	"DCGM_FI_DEV_BOARD_POWER_WATTS":        {"gpu_power_watts", 1},
 	"DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION": {"gpu_energy_joules", 1e-3},
+	"DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL":  {"gpu_energy_joules", 1},
 }
 
 // addRuntime makes a worker of a process or, if it is DCGM's exporter, of each of its GPUs.
@@ -44,7 +46,8 @@ func (f *Folder) addRuntime(s scrape) {
 	sums, hasGPUs := map[string]map[string]float64{}, false
 	for _, sample := range s.samples {
 		worker, isGPU := process, strings.HasPrefix(sample.Name, "DCGM_")
-		if _, known := runtimeFigures[sample.Name]; !known {
+		// ZGC and Shenandoah list their concurrent cycles beside their pauses, and only those hold the program up.
+		if _, known := runtimeFigures[sample.Name]; !known || strings.HasSuffix(sample.Labels["gc"], " Cycles") {
 			continue
 		} else if isGPU {
 			worker, hasGPUs = cmp.Or(sample.Labels["Hostname"], sample.Labels["hostname"], process)+" gpu "+sample.Labels["gpu"], true

@@ -77,8 +77,8 @@ func (f *Folder) addSchedulers(s scrape) {
 			without = append(without, "instance")
 		}
 		if by, isBacklog := backlogs[sample.Name]; isBacklog && sample.Labels["queue"] != "gated" {
-			// One scheduler leads at a time, so a backlog replaces its predecessor's.
-			id := shortID(sample.Name + sample.Series(without...))
+			// A scheduler's replicas all see the same backlog, so one's replaces another's.
+			id := shortID(sample.Name + sample.Series("job", "instance", "pod", "replica_role"))
 			f.stream("").Readings.AddHistogram(&placement.Histogram{Class: by.class(sample.Labels), ID: id, Time: cmp.Or(s.at, f.written), Backlog: &sample.Value})
 		}
 		family, isSum := strings.CutSuffix(strings.TrimSuffix(sample.Name, "_bucket"), "_sum")

@@ -4,9 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math/big"
 	"strconv"
+	"strings"
 
 	"chiphours/internal/event"
+	"chiphours/internal/format"
 	"chiphours/internal/placement"
 )
 
@@ -87,34 +90,16 @@ type jsonJob struct {
 
 // readJSON decodes one job at a time. An allocation's Line is its place in the list.
 func readJSON(r io.Reader, add func(Allocation)) error {
-	decoder := json.NewDecoder(r)
-	if _, err := decoder.Token(); err != nil {
-		return fmt.Errorf("sacct JSON: %w", err)
-	}
-	for decoder.More() {
-		key, err := decoder.Token()
-		if err == nil && key == "jobs" {
-			return readJobs(decoder, add)
-		} else if err == nil {
-			err = decoder.Decode(new(json.RawMessage))
-		}
-		if err != nil {
-			return fmt.Errorf("sacct JSON: %w", err)
-		}
-	}
-	return nil
-}
-
-func readJobs(decoder *json.Decoder, add func(Allocation)) error {
-	_, err := decoder.Token()
-	for n := 1; err == nil && decoder.More(); n++ {
+	place := 0
+	return format.ReadDocuments(r, "jobs", func(item []byte) error {
 		var job jsonJob
-		if err := decoder.Decode(&job); err != nil {
-			return fmt.Errorf("sacct JSON, job %d of the list: %w", n, err)
+		place++
+		if err := json.Unmarshal(item, &job); err != nil {
+			return fmt.Errorf("job %d of sacct's list: %w", place, err)
 		}
-		add(job.allocation(n))
-	}
-	return err
+		add(job.allocation(place))
+		return nil
+	}, func(string, []byte) error { return nil }, func() error { return nil })
 }
 
 func (j *jsonJob) allocation(place int) Allocation {
@@ -128,11 +113,30 @@ func (j *jsonJob) allocation(place int) Allocation {
 	if j.Array.ID.Number != 0 && j.Array.Task.Set {
 		a.ID = fmt.Sprintf("%d_%d", j.Array.ID.Number, j.Array.Task.Number)
 	} else if j.Array.ID.Number != 0 && j.Array.Tasks != "" {
-		a.ID = fmt.Sprintf("%d_[%s]", j.Array.ID.Number, j.Array.Tasks)
+		a.ID = fmt.Sprintf("%d_[%s]", j.Array.ID.Number, taskList(j.Array.Tasks))
 	}
 	a.Accelerators, a.Allocated, a.Requested = j.TRES.Allocated.accelerators(), len(j.TRES.Allocated) > 0, placement.UnknownSize
 	if len(j.TRES.Allocated)+len(j.TRES.Requested) > 0 {
 		a.Requested = int(max(a.Accelerators, j.TRES.Requested.accelerators()))
 	}
 	return a
+}
+
+// taskList turns a hexadecimal mask, in which bit n is task n, into a list of ranges. Other text is such a list already.
+func taskList(text string) string {
+	mask, isMask := new(big.Int).SetString(strings.TrimPrefix(text, "0x"), 16)
+	if !isMask || !strings.HasPrefix(text, "0x") {
+		return text
+	}
+	var ranges []string
+	for first := 0; first < mask.BitLen(); first++ {
+		last := first
+		for mask.Bit(last) == 1 {
+			last++
+		}
+		if last > first {
+			ranges, first = append(ranges, fmt.Sprintf("%d-%d", first, last-1)), last
+		}
+	}
+	return strings.Join(ranges, ",")
 }

@@ -104,15 +104,20 @@ func (a Allocation) outcome() (cause event.Cause, over bool) {
 	return event.NoCause, false
 }
 
+// convert turns its times, which were read off a wall clock, into instants.
+func (a *Allocation) convert(clock *format.WallClock) {
+	for _, at := range []*event.Time{&a.Submit, &a.Eligible, &a.Start, &a.End} {
+		if *at != 0 {
+			*at = clock.Convert(*at)
+		}
+	}
+}
+
 // stream gives an allocation with no times just its end, undated, for the logs to date.
 func (a Allocation) stream(file string, zone *time.Location) *format.Stream {
 	s := &format.Stream{File: file, Format: "sacct", Title: a.Name, Launches: []string{a.ID}, Trust: format.Scheduler}
 	if clock := (format.WallClock{Zone: zone}); a.Local {
-		for _, at := range []*event.Time{&a.Submit, &a.Eligible, &a.Start, &a.End} {
-			if *at != 0 {
-				*at = clock.Convert(*at)
-			}
-		}
+		a.convert(&clock)
 		clock.Describe(s)
 	}
 	if a.RawID != "" && a.RawID != a.ID {

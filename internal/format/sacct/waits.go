@@ -12,7 +12,7 @@ import (
 )
 
 // WaitsCommand prints all that a wait is read from.
-const WaitsCommand = "sacct -a -X -D -P -S FROM -o JobID,Partition,Submit,Eligible,Start,End,State,ReqTRES,AllocTRES"
+const WaitsCommand = "SLURM_BITSTR_LEN=0 sacct -a -X -D -P -S FROM -o JobID,Partition,Submit,Eligible,Start,End,State,ReqTRES,AllocTRES"
 
 // waits collects the time from Eligible to Start of each allocation.
 type waits struct {
@@ -23,7 +23,7 @@ type waits struct {
 	pending []placement.Wait
 	latest  event.Time
 	// These count the records that need a warning.
-	cutIDs, fromSubmit, unordered, acrossClockChange int
+	cutIDs, cutArrays, fromSubmit, unordered, acrossClockChange int
 }
 
 // maxPending bounds the tasks that the rows of pending arrays stand for.
@@ -38,14 +38,12 @@ func (c *waits) add(a *Allocation) {
 			id, c.cutIDs = "line "+strconv.Itoa(a.Line), c.cutIDs+1
 		}
 	}
-	submit, ready, start, end := a.Submit, a.Eligible, a.Start, a.End
-	if clock := (format.WallClock{Zone: c.zone}); a.Local && c.zone != nil {
-		for _, at := range []*event.Time{&submit, &ready, &start, &end} {
-			if *at != 0 {
-				*at = clock.Convert(*at)
-			}
-		}
-	} else if from := cmp.Or(ready, submit); a.Local && from != 0 && start > from && spansClockChange(from, start) {
+	local := *a
+	if a.Local && c.zone != nil {
+		local.convert(&format.WallClock{Zone: c.zone})
+	}
+	submit, ready, start, end := local.Submit, local.Eligible, local.Start, local.End
+	if from := cmp.Or(ready, submit); a.Local && c.zone == nil && from != 0 && start > from && spansClockChange(from, start) {
 		c.acrossClockChange++
 	}
 	cause, over := a.outcome()
@@ -55,11 +53,11 @@ func (c *waits) add(a *Allocation) {
 	if ready == 0 && (!a.ShowsEligible || start != 0 && start != end) {
 		ready, c.fromSubmit = submit, c.fromSubmit+1
 	}
-	class := placement.Class{Source: "slurm", Type: "job", Partition: a.Partition[:min(len(a.Partition), format.MaxNameBytes)], Accelerators: a.Requested}
+	class := placement.Class{Source: "slurm", Type: "job", Partition: clipped(a.Partition), Accelerators: a.Requested}
 	if strings.Contains(a.ID, "_") {
 		class.Type = "array task"
 	}
-	w := placement.Wait{Class: c.classes.Share(class), ID: id[:min(len(id), format.MaxNameBytes)] + suffix, Outcome: placement.Placed, Ready: ready, Until: start}
+	w := placement.Wait{Class: c.classes.Share(class), ID: clipped(id) + suffix, Outcome: placement.Placed, Ready: ready, Until: start}
 	switch {
 	// Older releases give a job that was cancelled in the queue a Start, at its End.
 	case over && (start == 0 && end != 0 || start != 0 && start == end && cause == event.Cancelled && !a.Allocated):
@@ -76,11 +74,22 @@ func (c *waits) add(a *Allocation) {
 	case w.Outcome == placement.Placed:
 		c.stream.Readings.AddWait(w)
 	default:
+		if listed, isCut := strings.CutSuffix(id, "...]"); isCut { // the last of its numbers may be cut too
+			id, c.cutArrays = listed[:max(strings.LastIndexByte(listed, ','), 0)]+"]", c.cutArrays+1
+		}
 		for _, task := range arrayTasks(id, maxPending-len(c.pending)) {
-			w.ID = task[:min(len(task), format.MaxNameBytes)] + suffix
+			w.ID = clipped(task) + suffix
 			c.pending = append(c.pending, w)
 		}
 	}
+}
+
+// clipped copies only what is too long, since there are millions.
+func clipped(name string) string {
+	if len(name) <= format.MaxNameBytes {
+		return name
+	}
+	return format.Clip(name, format.MaxNameBytes)
 }
 
 // spansClockChange looks at the first Sunday night of a wait, which is enough for a warning.
@@ -125,6 +134,9 @@ func (c *waits) finish(result *format.Result) {
 	}
 	if c.cutIDs > 0 {
 		result.Warn("%s: sacct cut %d job ids short, so those would count again in another file; print it with: %s", file, c.cutIDs, WaitsCommand)
+	}
+	if c.cutArrays > 0 {
+		result.Warn("%s: sacct cut the task lists of %d arrays short, so some waiting tasks are not counted; print it with: %s", file, c.cutArrays, WaitsCommand)
 	}
 	if c.fromSubmit > 0 {
 		result.Warn("%s: %d records have no Eligible, so their waits run from Submit and include dependencies and holds; print it with: %s", file, c.fromSubmit, WaitsCommand)

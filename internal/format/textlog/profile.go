@@ -32,8 +32,7 @@ type Profile struct {
 	// NoSteps says how to get step lines, for a log that has none.
 	NoSteps string `yaml:"no_steps"`
 
-	builtIn    bool
-	timeLayout string
+	builtIn bool
 }
 
 // Rule gives a meaning to the lines that match a pattern.
@@ -129,8 +128,8 @@ func ParseProfile(r io.Reader) (*Profile, error) {
 	if p.Name == "" || len(p.Rules) == 0 || slices.Contains(p.Rules, nil) {
 		return nil, errors.New("a profile needs a name and a list of rules")
 	}
-	if p.timeLayout, err = layoutOf(p.TimeFormat); err != nil {
-		return nil, err
+	if !timeFormatFields.MatchString(p.TimeFormat) {
+		return nil, fmt.Errorf("time_format %q has a field other than %%Y %%y %%m %%d %%e %%b %%B %%a %%A %%j %%H %%I %%p %%M %%S %%f %%z %%F %%T", p.TimeFormat)
 	}
 	for i, rule := range p.Rules {
 		if err := rule.compile(p); err != nil {
@@ -198,19 +197,7 @@ func (r *Rule) compilePatterns() (groups map[string]bool, err error) {
 	return groups, err
 }
 
-var strftime = strings.NewReplacer(
-	"%Y", "2006", "%y", "06", "%m", "1", "%d", "2", "%b", "Jan", "%B", "January", "%a", "Mon",
-	"%H", "15", "%I", "3", "%p", "PM", "%M", "04", "%S", "05", ".%f", "", ",%f", "", "%z", "Z0700",
-)
-
-// layoutOf turns a strftime format into Go's, which reads a fraction after the seconds unasked.
-func layoutOf(timeFormat string) (string, error) {
-	layout := strftime.Replace(timeFormat)
-	if strings.Contains(layout, "%") {
-		return "", fmt.Errorf("time_format %q has a field other than %%Y %%y %%m %%d %%b %%B %%a %%H %%I %%p %%M %%S .%%f %%z", timeFormat)
-	}
-	return layout, nil
-}
+var timeFormatFields = regexp.MustCompile(`^(?:[^%]|%[YymdebBaAjHIpMSfzFT%])*$`)
 
 //go:embed profiles/*.yaml
 var profileFiles embed.FS

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/itchyny/timefmt-go"
+
 	"chiphours/internal/event"
 )
 
@@ -153,21 +155,11 @@ func zoneOffset(text []byte) (offset time.Duration, zoned bool) {
 
 var errUnreadableTime = errors.New("the time group is not a known timestamp; give the profile a time_format")
 
-// readTime reads a rule's time group: by the profile's layout, as Unix seconds
+// readTime reads a rule's time group: by the profile's format, as Unix seconds
 // or milliseconds, or as any timestamp that findStamp knows.
-func readTime(text []byte, layout string) (s stamp, err error) {
-	if layout != "" {
-		t, err := time.Parse(layout, string(text))
-		if err != nil {
-			return s, errors.New("the time group does not fit the profile's time_format")
-		}
-		if s.yearless = t.Year() == 0; s.yearless {
-			t = t.AddDate(placeholderYear, 0, 0)
-		}
-		if s.local, err = event.FromTime(t); strings.Contains(layout, "Z07") {
-			s = stamp{exact: s.local}
-		}
-		return s, err
+func readTime(text []byte, timeFormat string) (s stamp, err error) {
+	if timeFormat != "" {
+		return readFormattedTime(string(text), timeFormat)
 	}
 	if seconds, err := strconv.ParseFloat(string(text), 64); err == nil {
 		if s.exact, err = event.FromSeconds(seconds); err != nil {
@@ -179,4 +171,27 @@ func readTime(text []byte, layout string) (s stamp, err error) {
 		return s, errUnreadableTime
 	}
 	return s, nil
+}
+
+var (
+	yearField = regexp.MustCompile(`%[YyF]`)
+	// %f takes six digits at most.
+	longFraction = regexp.MustCompile(`([.,]\d{6})\d+`)
+)
+
+func readFormattedTime(text, timeFormat string) (s stamp, err error) {
+	if s.yearless = !yearField.MatchString(timeFormat); s.yearless {
+		text, timeFormat = strconv.Itoa(placeholderYear)+" "+text, "%Y "+timeFormat
+	}
+	t, err := timefmt.Parse(longFraction.ReplaceAllString(text, "$1"), timeFormat)
+	if err != nil {
+		return s, errors.New("the time group does not fit the profile's time_format")
+	}
+	if s.local, err = event.FromTime(t); strings.Contains(timeFormat, "%z") {
+		if s.yearless {
+			return s, errors.New("a time_format with %z needs a year")
+		}
+		s = stamp{exact: s.local}
+	}
+	return s, err
 }

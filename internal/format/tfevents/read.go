@@ -7,6 +7,9 @@ import (
 	"io"
 	"iter"
 	"math"
+	"path/filepath"
+	"regexp"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -94,15 +97,32 @@ func Read(r io.Reader, file string) (format.Result, error) {
 	if best < 0 && t.otherWork {
 		return result, nil
 	}
+	var tag string
 	if best >= 0 {
+		tag = t.series[best].Name
 		stepDetail := &event.Detail{File: file}
 		for _, p := range t.points[best] {
 			t.stream.Add(event.Event{Time: p.at, Step: p.step, Detail: stepDetail, Line: p.record, Kind: event.StepEnd})
 		}
 		t.stream.Caveats = []string{"TensorBoard files show no checkpoints or evaluations: short ones are booked as step time, long ones as stalls"}
 	}
+	t.stream.AsideOf = mainFolder(file, tag)
 	result.Streams = []*format.Stream{&t.stream}
 	return result, nil
+}
+
+var timeName = regexp.MustCompile(`^\d{10}\.\d+$`)
+
+// mainFolder is empty unless the file's folder looks like one that add_hparams names after the time, or that
+// add_scalars names after its tag and a key: TAG_KEY in PyTorch, and TAG/KEY in tensorboardX.
+func mainFolder(file, tag string) string {
+	name, above := filepath.Base(filepath.Dir(file)), filepath.Dir(filepath.Dir(file))
+	if timeName.MatchString(name) || tag != "" && strings.HasPrefix(name, strings.ReplaceAll(tag, "/", "_")+"_") {
+		return above
+	} else if main, isTag := strings.CutSuffix("/"+above, "/"+tag); isTag && tag != "" {
+		return filepath.Clean(strings.TrimPrefix(main, "/"))
+	}
+	return ""
 }
 
 var errUnusable = errors.New("a record has an implausible time or step")

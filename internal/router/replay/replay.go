@@ -39,7 +39,7 @@ type Report struct {
 	// Simulated is always true.
 	Simulated bool   `json:"simulated"`
 	Requests  int    `json:"requests"`
-	Replicas  int    `json:"replicas"`
+	Replicas  int    `json:"replica_count"`
 	Seeds     int    `json:"seeds"`
 	Arrivals  string `json:"arrivals"`
 	SLO       string `json:"slo"`
@@ -52,16 +52,22 @@ type Report struct {
 	Warnings []string `json:"warnings"`
 }
 
+// Quantiles are of the requests that were answered.
+type Quantiles struct {
+	P50MS *float64 `json:"p50_ms"`
+	P90MS *float64 `json:"p90_ms"`
+	P99MS *float64 `json:"p99_ms"`
+}
+
 // Result is one policy's figures, each the mean over the seeds.
 type Result struct {
-	Policy            string   `json:"policy"`
-	AttainmentPercent float64  `json:"attainment_percent"`
-	ShedPercent       float64  `json:"shed_percent"`
-	FailedPercent     float64  `json:"failed_percent"`
-	GoodPerSecond     *float64 `json:"good_requests_per_second"`
-	P50TTFTMS         *float64 `json:"p50_ttft_ms"`
-	P99TTFTMS         *float64 `json:"p99_ttft_ms"`
-	P99TPOTMS         *float64 `json:"p99_tpot_ms"`
+	Policy            string    `json:"policy"`
+	AttainmentPercent float64   `json:"attainment_percent"`
+	ShedPercent       float64   `json:"shed_percent"`
+	FailedPercent     float64   `json:"failed_percent"`
+	GoodPerSecond     *float64  `json:"good_requests_per_second"`
+	TTFT              Quantiles `json:"ttft"`
+	TPOT              Quantiles `json:"tpot"`
 	// ColdShare is what the cold replicas took in their first 10 s, over their fair share.
 	ColdShare *float64 `json:"cold_share"`
 	// ReplicasNeeded is nil if there is no target, or if no fleet meets it.
@@ -171,6 +177,11 @@ func measure(trace []Request, policy *schedule.Policy, options Options, rate flo
 		}
 		return new(math.Round(sum/float64(len(totals))*1000) / 1000)
 	}
+	quantiles := func(of func(seed int) slo.Quantiles) Quantiles {
+		return Quantiles{
+			mean(func(i int) *float64 { return of(i).P50MS }), mean(func(i int) *float64 { return of(i).P90MS }), mean(func(i int) *float64 { return of(i).P99MS }),
+		}
+	}
 	percent := func(count int) *float64 { return new(100 * float64(count) / float64(len(trace))) }
 	return Result{
 		Policy:            policy.Name,
@@ -178,9 +189,8 @@ func measure(trace []Request, policy *schedule.Policy, options Options, rate flo
 		ShedPercent:       *mean(func(i int) *float64 { return percent(totals[i].Shed) }),
 		FailedPercent:     *mean(func(i int) *float64 { return percent(totals[i].Failed) }),
 		GoodPerSecond:     mean(func(i int) *float64 { return totals[i].GoodPerSecond }),
-		P50TTFTMS:         mean(func(i int) *float64 { return totals[i].TTFT.P50MS }),
-		P99TTFTMS:         mean(func(i int) *float64 { return totals[i].TTFT.P99MS }),
-		P99TPOTMS:         mean(func(i int) *float64 { return totals[i].TPOT.P99MS }),
+		TTFT:              quantiles(func(i int) slo.Quantiles { return totals[i].TTFT }),
+		TPOT:              quantiles(func(i int) slo.Quantiles { return totals[i].TPOT }),
 		ColdShare:         mean(func(i int) *float64 { return coldShares[i] }),
 	}
 }

@@ -70,12 +70,12 @@ func Read(text format.Text) (trace []Request, warnings []string, err error) {
 func (r *reader) accessLog(text format.Text) (err error) {
 	var unanswered []int
 	var outputs []int
-	r.result.Warnings, err = slo.Read(text, func(e *slo.Entry) {
+	r.result.Warnings, err = slo.Read(text, func(e *slo.Entry, line int) {
 		if e.Outcome == slo.Rejected || e.PromptTokens == nil {
 			return
 		}
 		known := len(r.trace)
-		r.add(Request{At: time.Duration(e.Time.UnixNano()), Prompt: *e.PromptTokens, Output: *cmp.Or(e.OutputTokens, new(0))}, known+1)
+		r.add(Request{At: time.Duration(e.Time.UnixNano()), Prompt: *e.PromptTokens, Output: *cmp.Or(e.OutputTokens, new(0))}, line)
 		if len(r.trace) > known && (e.Outcome == slo.Shed || e.Outcome == slo.Failed) {
 			unanswered = append(unanswered, known)
 		} else if len(r.trace) > known {

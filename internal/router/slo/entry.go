@@ -62,7 +62,7 @@ func Detect(head []byte) bool { return bytes.Contains(head, []byte(`"chiphours_a
 var errNoEntry = errors.New("not a line of the access log, in version 1")
 
 // Read passes each entry to use, which must not keep it or its texts. Lines that are the router's own messages are passed over.
-func Read(text format.Text, use func(*Entry)) (warnings []string, err error) {
+func Read(text format.Text, use func(e *Entry, line int)) (warnings []string, err error) {
 	var skipped format.Skipped
 	records := format.NewJSONRecords(text, text.Head)
 	for records.Next() {
@@ -76,7 +76,7 @@ func Read(text format.Text, use func(*Entry)) (warnings []string, err error) {
 		} else if !e.isSound() {
 			skipped.Add(records.Number(), errNoEntry)
 		} else {
-			use(&e)
+			use(&e, records.Number())
 		}
 	}
 	var result format.Result

@@ -1,13 +1,13 @@
 package slo
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"chiphours/internal/human"
 	"chiphours/internal/stats"
 )
 
@@ -162,7 +162,7 @@ func (t *Tally) Report() *Report {
 	}
 	r.Total, r.Models, r.Replicas = t.total.group(r.Seconds), list(t.models), list(t.replicas)
 	if r.Total.Name = "all"; t.unstreamed > 0 && t.SLO.TTFT+t.SLO.TPOT > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%d answers showed no first token, as when they are not streamed; each counts as good if its whole time is within what the bounds allow together", t.unstreamed))
+		r.Warnings = append(r.Warnings, human.Plural(t.unstreamed, "answer")+" showed no first token, as when not streamed; such a one is good if its whole time is within what the bounds allow together")
 	}
 	return r
 }

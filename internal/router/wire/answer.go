@@ -37,6 +37,7 @@ type Watcher struct {
 	held      []byte
 	hasOutput bool
 	afterCR   bool
+	aborted   bool
 	finished  int
 	// These are the parts of a prompt that Anthropic's usage counts apart.
 	uncached, cacheRead, cacheWritten int
@@ -90,7 +91,7 @@ func (w *Watcher) hold(piece []byte, first int) {
 func (w *Watcher) Close() {
 	if !w.IsStream {
 		w.scan(w.held)
-		w.Ended, w.Failed = true, false
+		w.Ended, w.Failed = true, w.aborted
 		return
 	}
 	w.line(w.held)
@@ -136,7 +137,9 @@ func (w *Watcher) field(key, value []byte) {
 	case "thinking", "partial_json", "delta":
 		w.hasOutput = w.hasOutput || isText
 	case "finish_reason":
-		if isText {
+		if reason := string(text(value)); reason == "abort" || reason == "error" { // vLLM and SGLang send these with status 200
+			w.aborted, w.Failed = true, true
+		} else if isText {
 			w.finished++
 			w.Ended = w.Ended || w.finished >= w.Choices
 		}

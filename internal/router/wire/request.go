@@ -4,6 +4,7 @@ package wire
 import (
 	"bytes"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 
@@ -47,6 +48,7 @@ func ParseRequest(body []byte) (r Request, err error) {
 		return r, errNotObject
 	}
 	var parts [6][]byte
+	prompts := 1
 	for d.PeekKind() != '}' {
 		token, err := d.ReadToken()
 		if err != nil {
@@ -70,6 +72,9 @@ func ParseRequest(body []byte) (r Request, err error) {
 			if i := slices.Index(promptFields, name); i >= 0 {
 				parts[i] = body[end-len(value) : end : end]
 			}
+			if name == "prompt" {
+				prompts = countPrompts(value)
+			}
 		}
 	}
 	if _, err := d.ReadToken(); err != nil || len(bytes.TrimSpace(body[d.InputOffset():])) > 0 {
@@ -77,6 +82,7 @@ func ParseRequest(body []byte) (r Request, err error) {
 	} else if r.Model == "" {
 		return r, errNoModel
 	}
+	r.Choices = min(max(r.Choices, 1)*prompts, math.MaxInt32)
 	for _, part := range parts {
 		if r.Prompt == nil {
 			r.Prompt = part
@@ -87,6 +93,19 @@ func ParseRequest(body []byte) (r Request, err error) {
 	r.Prompt = withoutAttachments(r.Prompt)
 	r.Tokens = len(r.Prompt) / schedule.BytesPerToken
 	return r, nil
+}
+
+// countPrompts takes a list of texts or of lists for several, and a list of numbers for the tokens of one.
+func countPrompts(value jsontext.Value) (n int) {
+	if value.Kind() != '[' {
+		return 1
+	}
+	d := jsontext.NewDecoder(bytes.NewBuffer(value[:len(value):len(value)]), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	_, err := d.ReadToken()
+	for ; err == nil && (d.PeekKind() == '"' || d.PeekKind() == '['); n++ {
+		err = d.SkipValue()
+	}
+	return max(n, 1)
 }
 
 func shortString(value jsontext.Value) string {

@@ -96,3 +96,11 @@ func FuzzWire(f *testing.F) {
 		}
 	})
 }
+
+func TestEachPromptOfAListHasItsOwnChoices(t *testing.T) {
+	for prompt, want := range map[string]int{`"a"`: 2, `["a", "b", "c"]`: 6, `[1, 2, 3]`: 2, `[[1], [2, 3]]`: 4, `[]`: 2} {
+		if r, err := wire.ParseRequest([]byte(`{"model": "m", "prompt": ` + prompt + `, "n": 2}`)); err != nil || r.Choices != want {
+			t.Errorf("%s: %d choices, %v", prompt, r.Choices, err)
+		}
+	}
+}

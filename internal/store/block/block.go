@@ -29,9 +29,9 @@ const (
 )
 
 var (
-	// Neither can fail with these options.
-	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithLowerEncoderMem(true))
-	decompressor, _ = zstd.NewReader(nil)
+	// Compressor and Decompressor are shared with the rest of the store. Neither can fail with these options.
+	Compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithLowerEncoderMem(true))
+	Decompressor, _ = zstd.NewReader(nil)
 
 	errDamaged = errors.New("a stored block is damaged")
 )
@@ -129,7 +129,7 @@ func Encode(events []event.Event) []byte {
 	body := append(binary.AppendUvarint([]byte{plain}, uint64(len(positions))), shapes...)
 	body = slices.Concat(binary.AppendUvarint(body, uint64(len(events))), columns[0], columns[1], columns[2], columns[3])
 	if len(body) >= worthCompressing {
-		if packed := compressor.EncodeAll(body[1:], []byte{compressed}); len(packed) < len(body) {
+		if packed := Compressor.EncodeAll(body[1:], []byte{compressed}); len(packed) < len(body) {
 			return packed
 		}
 	}
@@ -149,7 +149,7 @@ func (d *Decoder) Append(events []event.Event, block []byte) ([]event.Event, err
 	case len(block) > 0 && block[0] == plain:
 		d.body, d.err = block[1:], nil
 	case len(block) > 0 && block[0] == compressed:
-		d.body, d.err = decompressor.DecodeAll(block[1:], nil)
+		d.body, d.err = Decompressor.DecodeAll(block[1:], nil)
 	default:
 		return events, errors.New("a stored block is of a newer version than this chiphours reads")
 	}

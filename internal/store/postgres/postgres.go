@@ -38,7 +38,7 @@ func Open(ctx context.Context, url string) (*store.Store, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
-	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(insistOnDurableCommits))
+	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(setUpSession))
 	db.SetMaxOpenConns(maxConnections)
 	db.SetMaxIdleConns(maxConnections)
 	// Servers that start together take turns to migrate, trying each second for five minutes.
@@ -52,8 +52,10 @@ func Open(ctx context.Context, url string) (*store.Store, error) {
 	})
 }
 
-// insistOnDurableCommits overrides a database that is set to confirm commits before they are on disk, or before a synchronous standby has them.
-func insistOnDurableCommits(ctx context.Context, connection *pgx.Conn) error {
-	_, err := connection.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') IN ('off', 'local')`)
+// setUpSession overrides a database that is set to confirm commits before they are on disk, or before a synchronous
+// standby has them. It also undoes any stricter isolation, under which servers that write one job would fail each other.
+func setUpSession(ctx context.Context, connection *pgx.Conn) error {
+	_, err := connection.Exec(ctx, `SET default_transaction_isolation = 'read committed';
+SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') IN ('off', 'local')`)
 	return err
 }

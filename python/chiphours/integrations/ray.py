@@ -8,7 +8,7 @@ import inspect
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -68,7 +68,19 @@ class _Calls:
             patches.callback(setattr, owner, name, original)
 
     def _report(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        job, given = self._job, inspect.signature(original).bind(*args, **kwargs).arguments
+        span: AbstractContextManager[None] = nullcontext()
+        with harmless("record a report"):
+            span = self._begin_report(inspect.signature(original).bind(*args, **kwargs).arguments)
+        began = time.perf_counter()
+        with span:
+            result = original(*args, **kwargs)
+        self._reports, self._seconds = self._reports + 1, self._seconds + time.perf_counter() - began
+        self._job._add_totals(report_count=self._reports, report_seconds=round(self._seconds, 6))
+        return result
+
+    def _begin_report(self, given: dict[str, Any]) -> AbstractContextManager[None]:
+        """Records the step that a report ends, and returns the span that times the report."""
+        job = self._job
         step = next((given["metrics"][key] for key in self._step_keys if key in (given["metrics"] or {})), None)
         if step is None and not job._has_steps:
             warn_once("ray step", f"no steps are recorded, since reports have no metric {' or '.join(self._step_keys)}")
@@ -76,15 +88,9 @@ class _Calls:
             accelerators = job._accelerators or (None if self._reports else _environment.accelerators_in_use())
             job._record("step_end", step=freeze(step), accelerators=accelerators)
         if given.get("checkpoint") is not None:
-            span = job.checkpoint(step, asynchronous=str(given.get("checkpoint_upload_mode")).endswith(".ASYNC"))
-        else:  # all ranks wait in turn, so their union would cover the steps
-            span = nullcontext() if job.rank else job.event("report")
-        began = time.perf_counter()
-        with span:
-            result = original(*args, **kwargs)
-        self._reports, self._seconds = self._reports + 1, self._seconds + time.perf_counter() - began
-        job._add_totals(report_count=self._reports, report_seconds=round(self._seconds, 6))
-        return result
+            return job.checkpoint(step, asynchronous=str(given.get("checkpoint_upload_mode")).endswith(".ASYNC"))
+        # All ranks wait in turn, so their union would cover the steps.
+        return nullcontext() if job.rank else job.event("report")
 
     def _restoring(self) -> Any:
         return nullcontext() if self._reports or self._job._has_steps else self._job.restore()

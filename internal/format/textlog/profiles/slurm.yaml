@@ -34,6 +34,13 @@ rules:
     match: '\*\*\* STEP (?P<job_id>\d+)\S* ON \S+ CANCELLED AT (?P<time>\S+) '
     unless: *reasons
   - event: job_end
+    cause: error
+    origin: launcher
+    match: '\*\*\* (?:JOB|STEP) (?P<job_id>\d+)\S* ON \S+ FAILED \(non-zero exit code'
+  - event: fault
+    cause: node_failure
+    match: '\*\*\* (?:JOB|STEP) (?P<job_id>\d+)\S* ON \S+ UNCORRECTABLE MEMORY ERROR AT (?P<time>\S+) '
+  - event: job_end
     cause: out_of_memory
     origin: launcher
     match: 'Detected \d+ oom[-_]kill event'

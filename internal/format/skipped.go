@@ -1,0 +1,29 @@
+package format
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Skipped counts the unreadable records of a file and remembers the first few.
+type Skipped struct {
+	count int
+	first []string
+}
+
+// Add notes that the record at a line was left out. The reason must not quote the line.
+func (s *Skipped) Add(line int, reason error) {
+	if s.count++; len(s.first) < 3 {
+		s.first = append(s.first, fmt.Sprintf(":%d: %v", line, reason))
+	}
+}
+
+// Report adds one warning for all of them to r.
+func (s *Skipped) Report(r *Result, file string) {
+	switch {
+	case s.count == 1:
+		r.Warn("skipped 1 unreadable record: %s%s", file, s.first[0])
+	case s.count > 1:
+		r.Warn("skipped %d unreadable records, starting with %s%s", s.count, file, strings.Join(s.first, "; "+file))
+	}
+}

@@ -1,0 +1,62 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net/http"
+
+	"chiphours/internal/fleet"
+	"chiphours/internal/store"
+)
+
+// problem is an error as RFC 9457 lays it out.
+type problem struct {
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Detail string `json:"detail"`
+}
+
+func newProblem(status int, detail string) *problem {
+	return &problem{http.StatusText(status), status, detail}
+}
+
+func (p *problem) Error() string { return p.Detail }
+
+// GetStatus, GetHeaders and ContentType let the API's framework send it.
+func (p *problem) GetStatus() int { return p.Status }
+
+func (p *problem) GetHeaders() http.Header {
+	switch p.Status {
+	case http.StatusServiceUnavailable:
+		return http.Header{"Retry-After": {"2"}}
+	case http.StatusUnauthorized:
+		return http.Header{"Www-Authenticate": {"Bearer"}}
+	default:
+		return nil
+	}
+}
+
+func (p *problem) ContentType(string) string { return "application/problem+json" }
+
+func (p *problem) write(w http.ResponseWriter) {
+	maps.Copy(w.Header(), p.GetHeaders())
+	w.Header().Set("Content-Type", p.ContentType(""))
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p) // the client has gone
+}
+
+// problemFor keeps the store's own words, which can name hosts and users, for the log.
+func (s *Server) problemFor(err error) *problem {
+	if p, known := errors.AsType[*problem](err); known {
+		return p
+	}
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, fleet.ErrNotStarted) {
+		return newProblem(http.StatusNotFound, err.Error())
+	}
+	if !errors.Is(err, context.Canceled) {
+		s.Log.Error("the store failed", "error", err)
+	}
+	return newProblem(http.StatusServiceUnavailable, "the store is not available; try again")
+}
