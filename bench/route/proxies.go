@@ -71,7 +71,8 @@ func vllmRouter(policy string) func([]string) proxy {
 		}, backends...)...)
 		p.add = func(backend string) {
 			response := must(client.Post("http://"+address+"/add_worker?url="+backend, "", nil))
-			if check(response.Body.Close()); response.StatusCode != http.StatusOK {
+			check(response.Body.Close())
+			if response.StatusCode != http.StatusOK {
 				check(fmt.Errorf("adding a worker: %s", response.Status))
 			}
 		}

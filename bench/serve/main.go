@@ -68,7 +68,8 @@ func (s *server) call(method, path string, body []byte) (answer []byte, took tim
 	began := time.Now()
 	response := must(client.Do(must(http.NewRequest(method, s.url+path, bytes.NewReader(body)))))
 	answer = must(io.ReadAll(response.Body))
-	if check(response.Body.Close()); response.StatusCode != http.StatusOK {
+	check(response.Body.Close())
+	if response.StatusCode != http.StatusOK {
 		log.Fatalf("%s: %s", path, answer)
 	}
 	return answer, time.Since(began)

@@ -181,7 +181,8 @@ func (r run) fasterRestart() *Advice {
 				down += length
 			}
 		}
-		if sum += down; d.Attempt+1 < len(r.Attempts) && r.Attempts[d.Attempt+1].LastStep != nil {
+		sum += down
+		if d.Attempt+1 < len(r.Attempts) && r.Attempts[d.Attempt+1].LastStep != nil {
 			restarts = append(restarts, down)
 		}
 	}

@@ -137,7 +137,8 @@ func TestIntegrationPageFitsDarkAndNarrowScreens(t *testing.T) {
 	const background = "getComputedStyle(document.body).backgroundColor"
 	page.prefer("light")
 	light := evaluate[string](page, background)
-	if page.prefer("dark"); evaluate[string](page, background) == light {
+	page.prefer("dark")
+	if evaluate[string](page, background) == light {
 		t.Error("the dark page is as light as the light one")
 	}
 	page.do(chromedp.EmulateViewport(390, 800))

@@ -34,7 +34,8 @@ func TestTheManualsCommandsPrintWhatItShows(t *testing.T) {
 		for _, block := range blocks(text, "console") {
 			command, shown, _ := strings.Cut(block, "\n")
 			args := strings.Fields(strings.TrimPrefix(command, "$ chiphours"))
-			if count++; !strings.HasPrefix(succeed(t, args...), shown) {
+			count++
+			if !strings.HasPrefix(succeed(t, args...), shown) {
 				t.Errorf("%s: %s now prints:\n%s", page, command, succeed(t, args...))
 			}
 		}
@@ -50,7 +51,8 @@ func TestTheManualsOtherCommandsAreUnderstood(t *testing.T) {
 	for page, text := range manual(t) {
 		for _, m := range regexp.MustCompile(`(?m)^ *chiphours ([^#|&\n]*)`).FindAllStringSubmatch(strings.Join(blocks(text, "sh"), ""), -1) {
 			flags, _, _ := strings.Cut(m[1], " -- ")
-			if count++; chiphours("", append(strings.Fields(flags), "--help")...).status != 0 {
+			count++
+			if chiphours("", append(strings.Fields(flags), "--help")...).status != 0 {
 				t.Errorf("%s: chiphours %s", page, m[1])
 			}
 		}

@@ -90,7 +90,8 @@ func TestEventsGiveTheSameReportAsTheirLogs(t *testing.T) {
 	cases, _ := filepath.Glob("testdata/ledger/*.jsonl")
 	for _, logs := range append(cases, example, "testdata/runs/hf-trainer", "testdata/runs/tensorboard-only", simulated) {
 		got, want := reportJob(t, file(t, succeed(t, "events", logs))), reportJob(t, logs)
-		if got.requireSameLedger(t, want); fmt.Sprint(got["attempts"]) != fmt.Sprint(want["attempts"]) {
+		got.requireSameLedger(t, want)
+		if fmt.Sprint(got["attempts"]) != fmt.Sprint(want["attempts"]) {
 			t.Errorf("%s: attempts are %v, want %v", logs, got["attempts"], want["attempts"])
 		}
 	}

@@ -41,7 +41,8 @@ func (f *listenFlags) parse(command *cobra.Command) (exposed bool, err error) {
 	if err := fromEnvironment(command.Flags(), names...); err != nil {
 		return false, err
 	}
-	if f.Log = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil)); f.logFormat == "json" {
+	f.Log = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+	if f.logFormat == "json" {
 		f.Log = slog.New(slog.NewJSONHandler(command.ErrOrStderr(), nil))
 	}
 	host, _, err := net.SplitHostPort(f.address)

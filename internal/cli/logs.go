@@ -94,7 +94,8 @@ func (f *logFlags) readAll(command *cobra.Command, paths []string) ([]stitch.Job
 	if f.skips == 0 {
 		jobs, warnings = stitch.Jobs(loaded.Files, f.stitch)
 	}
-	if warnings = append(loaded.Warnings, warnings...); len(jobs) == 0 {
+	warnings = append(loaded.Warnings, warnings...)
+	if len(jobs) == 0 {
 		warnings = append(warnings, loaded.FileWarnings()...)
 		return nil, warnings, fmt.Errorf("%w\n  %s", errNoEvents, strings.Join(warnings, "\n  "))
 	}

@@ -98,7 +98,8 @@ func TestTraceAddsUpToTheLedger(t *testing.T) {
 		if e.Ph == "X" && e.Ts < free[e.Tid] {
 			t.Errorf("%s overlaps the slice before it", e.Name)
 		}
-		if free[e.Tid] = e.Ts + e.Dur; e.Cat == "ledger" {
+		free[e.Tid] = e.Ts + e.Dur
+		if e.Cat == "ledger" {
 			category, _, _ := strings.Cut(e.Name, ":")
 			seconds["seconds."+category] += float64(e.Dur) / 1e6
 		}

@@ -46,7 +46,8 @@ A SOURCE is a file, a folder, a glob, a URL, or - for standard input, with:
 				all.Take(set)
 			}
 			s := all.Placement(options)
-			if s.Warnings = append(s.Warnings, warnings...); len(s.Groups) == 0 {
+			s.Warnings = append(s.Warnings, warnings...)
+			if len(s.Groups) == 0 {
 				return failed(nothingIn("waits", warnings, input.SupportedWaits))
 			}
 			return failed(to.write(command, render.Placement(s)))

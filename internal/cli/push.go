@@ -83,7 +83,8 @@ what was sent of them before. --follow keeps sending as they grow.`,
 			} else if f.follow && slices.Contains(paths, input.Stdin) {
 				return errors.New("--follow needs files; for a program's output, use chiphours run --server")
 			}
-			if f.logs.wants, f.logs.lastingLabels = format.Workers|format.Waits, true; f.noLedger {
+			f.logs.wants, f.logs.lastingLabels = format.Workers|format.Waits, true
+			if f.noLedger {
 				f.logs.skips = format.Events
 			}
 			f.command, f.mirror.Patience = command, f.patience

@@ -51,7 +51,8 @@ func TestPushingALogAsItGrowsGivesItsFinalLedger(t *testing.T) {
 			whole := printer{}.appended(f, play(simulationStart, twoKills), 5001)
 			for line := range strings.Lines(whole) {
 				// Lines of one step among others add nothing to the test.
-				if text += line; !midInterval.MatchString(line) {
+				text += line
+				if !midInterval.MatchString(line) {
 					testenv.Must(t, os.WriteFile(path, []byte(text[:len(text)-3]), 0o600))
 					chiphours("", "push", path, "--job", name, "--server", server.url)
 				}
@@ -151,7 +152,8 @@ func TestUnknownGoodputIsNoLossInTheMetrics(t *testing.T) {
 	log := file(t, fmt.Sprintf("JobID|JobName|Start|End|State|AllocTRES\n7|idle|%d|Unknown|RUNNING|gres/gpu=8\n", time.Now().Unix()-60))
 	succeed(t, "push", log, "--server", server.url)
 	metrics := server.get("/metrics")
-	if requireText(t, metrics, `chiphours_job_elapsed_seconds{`); strings.Contains(metrics, "category=") || strings.Contains(metrics, "goodput_ratio{") {
+	requireText(t, metrics, `chiphours_job_elapsed_seconds{`)
+	if strings.Contains(metrics, "category=") || strings.Contains(metrics, "goodput_ratio{") {
 		t.Error(metrics)
 	}
 	reportJob(t, file(t, succeed(t, "events", log))).require(t, figures{"goodput_percent": nil})

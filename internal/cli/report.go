@@ -88,7 +88,8 @@ func (f *reportFlags) parse() (err error) {
 	if f.ledger.Accelerators < 0 || f.ledger.Accelerators > maxAccelerators {
 		return errors.New("--accelerators must be a positive number under 2^30")
 	}
-	if f.writer = render.Formats[slices.Index(formatNames(), f.format)]; f.steps && f.format != "json" {
+	f.writer = render.Formats[slices.Index(formatNames(), f.format)]
+	if f.steps && f.format != "json" {
 		return errors.New("--steps needs --format json")
 	}
 	if f.queryTime, f.report.View, err = parse.View(f.at, f.from, f.to, f.exclude, cmp.Or(f.zone, time.UTC)); err != nil {

@@ -112,7 +112,8 @@ func (f *routeFlags) configure() (c config.Config, changed bool, err error) {
 	if f.loaded != nil && bytes.Equal(data, f.loaded) {
 		return c, false, nil
 	}
-	if f.loaded = data; err == nil {
+	f.loaded = data
+	if err == nil {
 		c, err = config.Parse(data)
 	}
 	if err != nil {

@@ -28,7 +28,8 @@ func TestRunPassesEverythingThrough(t *testing.T) {
 	command := wrapped(t, log, `cat; printf 'unbuffered=%s' "$PYTHONUNBUFFERED" >&2; exit 7`)
 	var stdout, stderr bytes.Buffer
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(input), &stdout, &stderr
-	if _ = command.Run(); stdout.String() != input || stderr.String() != "unbuffered=1" || ending(command) != "exit status 7" {
+	_ = command.Run()
+	if stdout.String() != input || stderr.String() != "unbuffered=1" || ending(command) != "exit status 7" {
 		t.Errorf("%d bytes of %d, stderr %q, %s", stdout.Len(), len(input), stderr.String(), ending(command))
 	}
 	reportJob(t, log).require(t, figures{"job": "my job", "cause": "error", "goodput_percent": nil})
@@ -54,7 +55,8 @@ func TestRunPassesSignalsOn(t *testing.T) {
 		if _, err := bufio.NewReader(stdout).ReadString('\n'); err != nil || command.Process.Signal(c.signal) != nil {
 			t.Fatal(err)
 		}
-		if _ = command.Wait(); ending(command) != c.ending {
+		_ = command.Wait()
+		if ending(command) != c.ending {
 			t.Errorf("%s: %s, want %s", c.script, ending(command), c.ending)
 		}
 		reportJob(t, log).require(t, figures{"state": "interrupted", "cause": c.cause, "accelerators": 12})

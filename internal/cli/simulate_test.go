@@ -54,7 +54,8 @@ func play(start time.Time, lives []life) (attempts [][]moment) {
 			moments = append(moments, moment{what, now, step, seconds, l.reason})
 		}
 		add("start", 0, 0)
-		if now = now.Add(35 * time.Second); saved > 0 {
+		now = now.Add(35 * time.Second)
+		if saved > 0 {
 			add("restoring", 0, saved)
 			add("restored", 5, saved)
 		} else {
@@ -174,7 +175,8 @@ func (p printer) print(f framework, moments []moment, id int) (stdout, stderr st
 			stderr = fields.Replace(slurmNotice) + "\n"
 		}
 		for line := range strings.Lines(fields.Replace(f[m.what])) {
-			if line = strings.TrimSuffix(line, "\n"); p.wrap != nil {
+			line = strings.TrimSuffix(line, "\n")
+			if p.wrap != nil {
 				line = p.wrap(line, m.at)
 			}
 			out.WriteString(line + "\n")

@@ -35,7 +35,8 @@ replica. Shed and failed requests count as misses.`,
 				return failed(err)
 			}
 			r := tally.Report()
-			if r.Warnings = slices.Concat(r.Warnings, warnings); r.Total.Requests+r.Total.Rejected == 0 {
+			r.Warnings = slices.Concat(r.Warnings, warnings)
+			if r.Total.Requests+r.Total.Rejected == 0 {
 				return failed(errors.New(strings.Join(append([]string{"no requests were found; chiphours route --access-log FILE writes them"}, warnings...), "\n  ")))
 			}
 			return failed(to.write(command, render.SLO(r)))

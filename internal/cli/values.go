@@ -48,7 +48,8 @@ type sizeFlag struct{ bytes *int64 }
 
 func (f sizeFlag) Set(text string) error {
 	n, err := humanize.ParseBytes(text)
-	if *f.bytes = int64(n); err != nil || n == 0 || n > 1<<40 {
+	*f.bytes = int64(n)
+	if err != nil || n == 0 || n > 1<<40 {
 		return errors.New("want a size such as 32MiB")
 	}
 	return nil
@@ -96,7 +97,8 @@ type choiceFlag struct {
 }
 
 func (f choiceFlag) Set(text string) error {
-	if *f.value = text; !slices.Contains(f.choices, text) {
+	*f.value = text
+	if !slices.Contains(f.choices, text) {
 		return fmt.Errorf("want one of %s", strings.Join(f.choices, ", "))
 	}
 	return nil

@@ -38,7 +38,8 @@ A SOURCE is a file, a folder, a glob, a URL, or - for standard input, with:
 			}
 			s := all.Workers(int(top))
 			rows := slices.Concat(s.Workers, s.Coordinators, s.Merged)
-			if s.Warnings = append(s.Warnings, warnings...); len(rows) == 0 {
+			s.Warnings = append(s.Warnings, warnings...)
+			if len(rows) == 0 {
 				return failed(nothingIn("workers' statistics", warnings, input.SupportedWorkers))
 			}
 			err = to.write(command, render.Workers(s))

@@ -90,7 +90,8 @@ func TestTheOutlierIsNamed(t *testing.T) {
 	})
 	for _, args := range [][]string{{"workers"}, {"workers", "--format=markdown"}, {"workers", "--format=html"}, {"report", "--workers"}, {"report", "--workers", "--format=html"}} {
 		text := succeed(t, append(args, log)...)
-		if requireText(t, text, "rank 5 spends 9x the median in GC"); len(args) > 1 && args[len(args)-1] != "--workers" && strings.Contains(text, "<b>") {
+		requireText(t, text, "rank 5 spends 9x the median in GC")
+		if len(args) > 1 && args[len(args)-1] != "--workers" && strings.Contains(text, "<b>") {
 			t.Errorf("%v has a name as markup", args)
 		}
 	}

@@ -86,7 +86,8 @@ func (f *Fleet) catchUp(ctx context.Context, e *entry, job store.Job, options le
 	if e.book == nil {
 		e.book, e.version = ledger.NewBook(options), 0
 	}
-	if e.used = f.Now(); e.version >= job.Version {
+	e.used = f.Now()
+	if e.version >= job.Version {
 		return nil
 	}
 	events, err := f.store.Events(ctx, job, e.version)
@@ -261,7 +262,8 @@ func (f *Fleet) Sweep(ctx context.Context) error {
 		if e == nil {
 			continue
 		}
-		if kept[job.ID] = e; e.TryLock() {
+		kept[job.ID] = e
+		if e.TryLock() {
 			if f.Now().Sub(e.used) > idle {
 				e.book = nil
 			}

@@ -24,7 +24,8 @@ func (f *Fleet) Workers(ctx context.Context, job store.Job, top int) (*workers.S
 	e := f.lock(job)
 	defer e.Unlock()
 	held := &e.readings
-	if e.readingsUsed = f.Now(); held.version < job.ReadingsVersion {
+	e.readingsUsed = f.Now()
+	if held.version < job.ReadingsVersion {
 		if err := f.store.Readings(ctx, job, held.version, &held.set); err != nil {
 			return nil, err
 		}
@@ -104,7 +105,8 @@ func (f *Fleet) Placement(ctx context.Context, by string) (*placement.Summary, e
 		if err := f.store.Readings(ctx, job, held.versions[job.ID], &news); err != nil {
 			return nil, err
 		}
-		if news.DropSnapshots(); news.Len() > 0 {
+		news.DropSnapshots()
+		if news.Len() > 0 {
 			held.set.Take(&news)
 			clear(held.summaries)
 		}

@@ -66,7 +66,8 @@ func (c *WallClock) Convert(wall event.Time) event.Time {
 
 // Describe tells a stream what its times now are.
 func (c *WallClock) Describe(s *Stream) {
-	if s.FromWallClock, s.Local = true, c.Zone == nil; c.SetBack {
+	s.FromWallClock, s.Local = true, c.Zone == nil
+	if c.SetBack {
 		s.Caveats = append(s.Caveats, s.File+": the clock goes back an hour, which is taken for the end of summer time")
 	}
 }

@@ -13,7 +13,8 @@ type Skipped struct {
 
 // Add notes that the record at a line was left out. The reason must not quote the line.
 func (s *Skipped) Add(line int, reason error) {
-	if s.count++; len(s.first) < 3 {
+	s.count++
+	if len(s.first) < 3 {
 		s.first = append(s.first, fmt.Sprintf(":%d: %v", line, reason))
 	}
 }

@@ -84,7 +84,8 @@ func (f *finder) add(found file) bool {
 	if f.seen[identity] {
 		return false
 	}
-	if f.seen[identity] = true; found.info == nil || !found.info.IsDir() {
+	f.seen[identity] = true
+	if found.info == nil || !found.info.IsDir() {
 		f.files = append(f.files, found)
 	}
 	return true

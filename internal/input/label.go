@@ -19,14 +19,16 @@ func labels(files []file, lasting bool) []string {
 		if f.path == Stdin {
 			absolute = "stdin"
 		}
-		if parts[i], names[i] = strings.Split(absolute, string(filepath.Separator)), host+":"+absolute; !lasting {
+		parts[i], names[i] = strings.Split(absolute, string(filepath.Separator)), host+":"+absolute
+		if !lasting {
 			open = append(open, i)
 		}
 	}
 	for depth := 0; len(open) > 0; depth++ {
 		holders := map[string]int{}
 		for _, i := range open {
-			if names[i] = filepath.Join(parts[i][max(len(parts[i])-max(depth, 1), 0):]...); depth == 0 {
+			names[i] = filepath.Join(parts[i][max(len(parts[i])-max(depth, 1), 0):]...)
+			if depth == 0 {
 				names[i] = strings.TrimSuffix(names[i], filepath.Ext(names[i]))
 			}
 			holders[names[i]]++

@@ -39,7 +39,8 @@ func (f file) open(stdin io.Reader, progress io.Writer, use func(format.Text) er
 			return err
 		}
 		defer opened.Close()
-		if s.Reader, s.File = opened, f.path; f.info != nil {
+		s.Reader, s.File = opened, f.path
+		if f.info != nil {
 			s.Size, s.Written = f.info.Size(), f.info.ModTime()
 		}
 	}

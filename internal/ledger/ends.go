@@ -59,11 +59,13 @@ func (p *painter) planTail(i int) {
 	var work time.Duration
 	switch {
 	case steps > 0 && usual.known:
-		if work = min(usual.timeFor(steps), room); k == 0 {
+		work = min(usual.timeFor(steps), room)
+		if k == 0 {
 			plan.startup = max(min(lived, room)-work, 0)
 		}
 	case steps > 0:
-		if work = room; limit > seen {
+		work = room
+		if limit > seen {
 			p.warn("attempt %d has too few steps to tell the step time, so all the time until the next attempt was given to its last step", i+1)
 		}
 	}

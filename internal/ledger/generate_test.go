@@ -172,7 +172,8 @@ func chaos(t *rapid.T) []event.Event {
 		case event.Pause:
 			e.Phase = event.Custom
 		case event.Save, event.Restore:
-			if e.Step, e.Timing = step, event.Timing(rapid.IntRange(0, 2).Draw(t, "timing")); e.Timing == event.Measured {
+			e.Step, e.Timing = step, event.Timing(rapid.IntRange(0, 2).Draw(t, "timing"))
+			if e.Timing == event.Measured {
 				e.Duration = time.Duration(rapid.IntRange(0, 200).Draw(t, "seconds")) * time.Second
 			}
 			if rapid.IntRange(0, 4).Draw(t, "undated") == 4 {

@@ -70,7 +70,8 @@ func (p *painter) findLevels() {
 			p.allocated, p.held = append(p.allocated, level{plan.last, 0}), append(p.held, level{plan.last, 0})
 		}
 	}
-	if p.held = p.held.scaledBy(p.available); count == 0 {
+	p.held = p.held.scaledBy(p.available)
+	if count == 0 {
 		p.held = nil
 	}
 }

@@ -34,7 +34,8 @@ type excess struct {
 func (p *pace) update(logged []record, settled int) {
 	finished := max(len(logged)-1, 0)
 	if settled >= finished && finished > 0 && len(logged) == len(p.logged) {
-		if p.logged = logged; !p.merged {
+		p.logged = logged
+		if !p.merged {
 			p.records = logged
 		}
 		return

@@ -36,7 +36,8 @@ func validate(t rapid.TB, l *ledger.Ledger) {
 		if s.Start != at || s.End <= s.Start {
 			t.Fatalf("span %v follows %v", s, at)
 		}
-		if at = s.End; s.Category == ledger.BetweenRuns {
+		at = s.End
+		if s.Category == ledger.BetweenRuns {
 			between += s.Length()
 		}
 	}

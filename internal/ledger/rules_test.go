@@ -61,7 +61,8 @@ func parse(t testing.TB, timeline string) (events []event.Event) {
 			}
 			continue
 		case m[1][0] == '+' || m[1][0] == '-':
-			if e.Phase, _ = event.ParsePhase(m[1][1:]); m[1][0] == '+' {
+			e.Phase, _ = event.ParsePhase(m[1][1:])
+			if m[1][0] == '+' {
 				e.Kind = event.PhaseStart
 			}
 		case e.Kind == event.Pause:

@@ -26,7 +26,8 @@ func (p *painter) dateCheckpoints(attempts []attempt) (dated []event.Event, span
 	turn := 0
 	for n, e := range all[:undated] {
 		// Nothing says which attempt wrote an entry, so those of one step take turns.
-		if turn++; n == 0 || e.Step != all[n-1].Step || e.Kind != all[n-1].Kind {
+		turn++
+		if n == 0 || e.Step != all[n-1].Step || e.Kind != all[n-1].Kind {
 			turn = 0
 		}
 		slots := p.slotsFor(e, attempts, reaches)
@@ -59,7 +60,8 @@ func (p *painter) stepReaches(attempts []attempt) []reach {
 	reaches := make([]reach, len(attempts))
 	for i := range attempts {
 		a := &attempts[i]
-		if reaches[i] = (reach{0, 0, event.NoStep}); a.stepped() {
+		reaches[i] = (reach{0, 0, event.NoStep})
+		if a.stepped() {
 			logged := p.scan.records[a.firstLogged():a.endRecord]
 			stride := max(strideOf(logged[:min(len(logged), neighbours)]), 1)
 			reaches[i] = reach{a.firstStep.Step - stride, a.firstStep.Step, a.lastStep.Step + stride - 1}
@@ -107,7 +109,8 @@ func (p *painter) endOfStep(e event.Event, attempts []attempt, i int) event.Inte
 	start, limit := r.start, p.End
 	switch {
 	case k+1 < len(logged):
-		if limit = logged[k+1].start; !endsMarked {
+		limit = logged[k+1].start
+		if !endsMarked {
 			start = limit
 		}
 	case k > 0: // the last record has no end, so its steps take as long as the one before's

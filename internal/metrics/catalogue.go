@@ -55,7 +55,8 @@ var JobLabels = append([]string{"job_name"}, GroupLabels...)
 var Catalogue []*Metric
 
 func server(m Metric) *Metric {
-	if m.Name = "chiphours_" + m.Name; m.Type == "" {
+	m.Name = "chiphours_" + m.Name
+	if m.Type == "" {
 		m.Type = Gauge
 	}
 	Catalogue = append(Catalogue, &m)
@@ -126,7 +127,8 @@ var (
 )
 
 func router(m Metric) *Metric {
-	if m.Name = "router_" + m.Name; m.Cumulative != "" {
+	m.Name = "router_" + m.Name
+	if m.Cumulative != "" {
 		m.Cumulative += " since this router started"
 	}
 	return server(m)

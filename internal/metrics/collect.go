@@ -197,7 +197,8 @@ func (r *Registry) job(l *ledger.Ledger, now event.Time, emit Emitter) {
 	ifKnown(emit, SliceUse, j.SteppingSliceEfficiency, "stepping")
 	ifKnown(emit, SliceUse, j.AvailableSliceEfficiency, "available")
 	if j.State == ledger.Unfinished || j.State == ledger.Silent {
-		if emit(SinceEvent, max(now.Sub(l.LastEvent), 0).Seconds()); l.LastStep != 0 {
+		emit(SinceEvent, max(now.Sub(l.LastEvent), 0).Seconds())
+		if l.LastStep != 0 {
 			emit(SinceStep, max(now.Sub(l.LastStep), 0).Seconds())
 		}
 	}

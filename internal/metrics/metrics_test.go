@@ -24,7 +24,8 @@ var (
 func TestAPanelSaysCumulativeExactlyIfItPlotsARunningTotal(t *testing.T) {
 	known := map[string]*metrics.Metric{}
 	for _, m := range metrics.Catalogue {
-		if known[m.Name] = m; m.Type == metrics.Histogram {
+		known[m.Name] = m
+		if m.Type == metrics.Histogram {
 			known[m.Name+"_bucket"], known[m.Name+"_count"], known[m.Name+"_sum"] = m, m, m
 		}
 	}

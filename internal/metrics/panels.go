@@ -48,7 +48,8 @@ func plot(title string, m *Metric, how look, legend string, matchers ...string) 
 func total(title string, m *Metric, how look, query, legend, across string) panel {
 	p := panel{title: title, look: how, query: query, legend: legend, description: m.Description(), width: 12}
 	if m.Cumulative != "" {
-		if p.title = "Cumulative " + title; title[1] >= 'a' { // an abbreviation keeps its capitals
+		p.title = "Cumulative " + title
+		if title[1] >= 'a' { // an abbreviation keeps its capitals
 			p.title = "Cumulative " + strings.ToLower(title[:1]) + title[1:]
 		}
 	}

@@ -88,7 +88,8 @@ func (g *gauges) addPlacement(s *placement.Summary) {
 			continue
 		}
 		seen[labels] = true
-		if ifKnown(emit, Waiting, group.Waiting, labels[:]...); group.OldestWaitingMS != nil {
+		ifKnown(emit, Waiting, group.Waiting, labels[:]...)
+		if group.OldestWaitingMS != nil {
 			emit(OldestWait, *group.OldestWaitingMS/1000, labels[:]...)
 		}
 		h := &dto.Histogram{SampleCount: new(uint64(group.Count)), SampleSum: new(*cmp.Or(group.MeanMS, new(math.NaN())) * float64(group.Count) / 1000)}

@@ -84,7 +84,8 @@ func (s *Serving) Record(e *slo.Entry, modelIsListed, good bool) {
 		model = "(other)"
 	}
 	m := s.seriesOf(model)
-	if m.requests[e.Outcome].Inc(); good {
+	m.requests[e.Outcome].Inc()
+	if good {
 		m.good.Inc()
 	}
 	if e.OutputTokens != nil {
@@ -97,7 +98,8 @@ func (s *Serving) Record(e *slo.Entry, modelIsListed, good bool) {
 	}
 	observe(m.ttft, e.TTFTMS)
 	observe(m.tpot, e.TPOTMS)
-	if observe(m.placement, e.PlacementMS); e.Outcome == slo.OK {
+	observe(m.placement, e.PlacementMS)
+	if e.Outcome == slo.OK {
 		observe(m.e2e, &e.DurationMS)
 	}
 	if e.Replica == "" {

@@ -143,7 +143,8 @@ func Summarize(waits []Wait, histograms []*Histogram, options Options) *Summary 
 	s := &Summary{Groups: []*Group{}, Warnings: []string{}}
 	for key, t := range tallies {
 		g := &Group{Group: key.name, Source: key.source, Exact: key.exact, order: key.order}
-		if s.Groups = append(s.Groups, g); key.exact {
+		s.Groups = append(s.Groups, g)
+		if key.exact {
 			g.addWaits(t)
 		} else if !g.addHistograms(t.histograms) {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("the histograms of %s at %s have different bounds, so only those that they share are kept", g.Group, g.Source))
@@ -174,7 +175,8 @@ func (g *Group) addWaits(t *tally) {
 	for i := range BoundsMS {
 		counts[i+1] += counts[i]
 	}
-	if g.setBuckets(BoundsMS, counts); g.Count == 0 {
+	g.setBuckets(BoundsMS, counts)
+	if g.Count == 0 {
 		return
 	}
 	quantile := func(percent int) (*float64, *Range) {
@@ -210,7 +212,8 @@ func (g *Group) addHistograms(all []*Histogram) (sameBounds bool) {
 		if h.total() == 0 {
 			continue
 		}
-		if series, total, measured = series+1, total+h.total(), measured && h.SumMS != nil; measured {
+		series, total, measured = series+1, total+h.total(), measured && h.SumMS != nil
+		if measured {
 			sum += *h.SumMS
 		}
 		for i, bound := range h.BoundsMS {
@@ -222,8 +225,10 @@ func (g *Group) addHistograms(all []*Histogram) (sameBounds bool) {
 	for _, bound := range bounds {
 		counts = append(counts, sums[bound])
 	}
-	if g.setBuckets(bounds, append(counts, total)); g.Count > 0 {
-		if g.P50Range, g.P90Range, g.P99Range = g.bucketOf(50), g.bucketOf(90), g.bucketOf(99); measured {
+	g.setBuckets(bounds, append(counts, total))
+	if g.Count > 0 {
+		g.P50Range, g.P90Range, g.P99Range = g.bucketOf(50), g.bucketOf(90), g.bucketOf(99)
+		if measured {
 			g.MeanMS = g.mean(sum)
 		}
 	}

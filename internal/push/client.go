@@ -112,7 +112,8 @@ func (c *Client) post(ctx context.Context, body []byte) error {
 		return err
 	}
 	request.Header.Set("Content-Type", "application/jsonl")
-	if request.Header.Set("Content-Encoding", "gzip"); c.token != "" {
+	request.Header.Set("Content-Encoding", "gzip")
+	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	response, err := c.http.Do(request)

@@ -98,7 +98,8 @@ func (m *Mirror) sendReadings(ctx context.Context, all readings.ByJob) (count in
 		}
 		for line := range bytes.Lines(text.Bytes()) {
 			digest := sha256.Sum256(line)
-			if current[digest] = true; !m.sentLines[digest] {
+			current[digest] = true
+			if !m.sentLines[digest] {
 				news = append(news, line)
 			}
 		}
@@ -188,7 +189,8 @@ func revise(told, current []event.Event) []event.Event {
 			continue
 		}
 		e := current[0]
-		if e.Revision, current = last.Revision, current[1:]; last.Retracted {
+		e.Revision, current = last.Revision, current[1:]
+		if last.Retracted {
 			e.Revision++
 		}
 		revised = append(revised, e)

@@ -29,7 +29,8 @@ type key struct{ source, id string }
 func (s *Set) AddSnapshot(snapshot *workers.Snapshot) {
 	held := s.snapshots[snapshot.Process]
 	if held == nil {
-		if held = (&workers.Snapshot{Process: snapshot.Process}); s.snapshots == nil {
+		held = (&workers.Snapshot{Process: snapshot.Process})
+		if s.snapshots == nil {
 			s.snapshots = map[workers.Process]*workers.Snapshot{}
 		}
 		s.snapshots[snapshot.Process] = held

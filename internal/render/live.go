@@ -98,13 +98,15 @@ func (v LiveFleet) group(value string, jobs []*report.Job, rows int) jobGroup {
 		g.link = link{Text: cmp.Or(value, "no "+v.GroupBy), URL: v.url("", v.GroupBy+"="+value)}
 	}
 	f.Jobs = f.Jobs[:min(len(jobs), rows)]
-	if g.Grid = f.Grid(); len(f.Jobs) < len(jobs) {
+	g.Grid = f.Grid()
+	if len(f.Jobs) < len(jobs) {
 		g.Grid.Note = "The " + human.Count(len(f.Jobs)) + " that lost most, of " + human.Count(len(jobs)) + "."
 	}
 	for i, j := range f.Jobs {
 		g.Links = append(g.Links, "/jobs/"+url.PathEscape(j.Job))
 		if state, quiet := &g.Grid.Rows[i][len(g.Grid.Columns)-1], v.Now.Sub(j.LastEventAt); j.State == ledger.Unfinished {
-			if *state = "running"; quiet > quietAfter {
+			*state = "running"
+			if quiet > quietAfter {
 				*state = "silent for " + human.Duration(quiet)
 			}
 		}

@@ -74,7 +74,8 @@ func (m *markdown) grid(g grid) {
 	}
 	titles, rules := "|", "|"
 	for _, c := range g.Columns {
-		if titles, rules = titles+" "+asText(c.Title)+" |", rules+"---"; c.Numeric {
+		titles, rules = titles+" "+asText(c.Title)+" |", rules+"---"
+		if c.Numeric {
 			rules += ":"
 		}
 		rules += "|"
@@ -86,7 +87,8 @@ func (m *markdown) grid(g grid) {
 		}
 		m.WriteString("|\n")
 	}
-	if m.WriteString("\n"); g.Note != "" {
+	m.WriteString("\n")
+	if g.Note != "" {
 		m.block(g.Note)
 	}
 }

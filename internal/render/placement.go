@@ -76,7 +76,8 @@ func histogram(g *placement.Group) panel {
 		if *bound >= 1000 {
 			words = strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(inWords(*bound), " 00s"), " 00m"), " 00h")
 		}
-		if counts = append(counts, b.Count-before.Count); before.Count < g.Count && b.Count > 0 || !g.Exact && g.Count > 0 && len(g.Buckets) <= 8 {
+		counts = append(counts, b.Count-before.Count)
+		if before.Count < g.Count && b.Count > 0 || !g.Exact && g.Count > 0 && len(g.Buckets) <= 8 {
 			p.Grid.Rows = append(p.Grid.Rows, []string{sign + ms(*bound), words, human.Count(b.Count - before.Count)})
 			p.Bars = append(p.Bars, float64(b.Count-before.Count))
 		}
@@ -112,7 +113,8 @@ func placementRecords(s *placement.Summary) [][]string {
 			csvCell(g.OldestWaitingMS), csvCell(g.MeanMS), csvCell(g.MaxMS),
 		}
 		for i, r := range []*placement.Range{g.P50Range, g.P90Range, g.P99Range} {
-			if record = append(record, csvCell([]*float64{g.P50MS, g.P90MS, g.P99MS}[i])); r == nil {
+			record = append(record, csvCell([]*float64{g.P50MS, g.P90MS, g.P99MS}[i]))
+			if r == nil {
 				record = append(record, "", "")
 			} else {
 				record = append(record, csvCell(&r.Low), csvCell(r.High))

@@ -88,7 +88,8 @@ func (s *Sheet) GroupBy(current string, choices []string) {
 
 func (t *terminal) panels(panels []panel) {
 	for _, p := range panels {
-		if t.line(""); p.Title != "" {
+		t.line("")
+		if p.Title != "" {
 			t.line(t.bold(human.Printable(p.Title)))
 		}
 		if len(p.Grid.Rows) > 0 {

@@ -99,7 +99,8 @@ func (t *terminal) lines(g grid) []string {
 	var titles table.Row
 	var configs []table.ColumnConfig
 	for i, c := range g.Columns {
-		if titles = append(titles, t.dim(c.Title)); c.Numeric {
+		titles = append(titles, t.dim(c.Title))
+		if c.Numeric {
 			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight})
 		}
 	}

@@ -30,7 +30,8 @@ func thinRecords(j *report.Job, limit int) iter.Seq[stepRun] {
 		var joined int
 		var net, steady float64
 		flush := func() bool {
-			if joined = 0; run.Steady {
+			joined = 0
+			if run.Steady {
 				run.PerStep = time.Duration(net / steady)
 			}
 			return yield(run)
@@ -98,7 +99,8 @@ func thinSpans(j *report.Job, limit int) (spans []ledger.Span, thinned bool) {
 func addToCategory(pending []ledger.Span, s ledger.Span) []ledger.Span {
 	for i := range pending {
 		if same := &pending[i]; same.Category == s.Category {
-			if same.End = same.End.Add(s.Length()); same.Name != s.Name {
+			same.End = same.End.Add(s.Length())
+			if same.Name != s.Name {
 				same.Name = "several"
 			}
 			return pending

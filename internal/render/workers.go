@@ -231,7 +231,8 @@ func coordinator(row *workers.Row) panel {
 	}
 	var states []string
 	for _, state := range row.States[max(len(row.States)-maxStates, 0):] {
-		if states = append(states, state.State); state.Time != nil {
+		states = append(states, state.State)
+		if state.Time != nil {
 			states[len(states)-1] += " " + state.Time.Format(time.TimeOnly)
 		}
 	}

@@ -184,7 +184,8 @@ func (j *Job) addCheckpoints() {
 	}{{"save", event.Save}, {"restore", event.Restore}} {
 		for _, tier := range []event.Tier{event.Persistent, event.Local} {
 			s := CheckpointStats{Operation: operation.name, Tier: tier.String()}
-			if s.add(j.Totals.Checkpoints, operation.kind, tier); s.Count > 0 {
+			s.add(j.Totals.Checkpoints, operation.kind, tier)
+			if s.Count > 0 {
 				j.Checkpoints = append(j.Checkpoints, s)
 			}
 		}
@@ -198,7 +199,8 @@ func (s *CheckpointStats) add(all []ledger.Checkpoint, kind event.Kind, tier eve
 		if c.Kind != kind || c.Tier != tier {
 			continue
 		}
-		if s.Count++; c.Timing == event.Unknown {
+		s.Count++
+		if c.Timing == event.Unknown {
 			s.Untimed++
 			continue
 		} else if c.Timing == event.Estimated {
@@ -223,7 +225,8 @@ func (j *Job) addAdvice(options Options) {
 		}
 		if a.Saved != nil && j.Accelerators != nil {
 			hours := a.Saved.Hours() * float64(*j.Accelerators)
-			if item.SavedAcceleratorHours = new(tidy(hours)); options.Price > 0 {
+			item.SavedAcceleratorHours = new(tidy(hours))
+			if options.Price > 0 {
 				item.SavedCost = new(tidy(hours * options.Price))
 			}
 		}

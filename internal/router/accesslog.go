@@ -58,7 +58,8 @@ func (l *accessLog) flushUntil(ctx context.Context) {
 		lines, dropped := l.lines, l.dropped
 		l.lines, l.dropped = spare[:0], 0
 		l.Unlock()
-		if spare = lines; len(lines) > 0 {
+		spare = lines
+		if len(lines) > 0 {
 			_, err := l.out.Write(lines)
 			if err != nil && !failing || dropped > 0 {
 				l.log.Error("the access log is losing lines", "error", err, "dropped", dropped)

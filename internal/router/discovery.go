@@ -101,7 +101,8 @@ func (d *discovery) reconcile(ctx context.Context) (checked []chan struct{}) {
 				p.replicas[name] = newReplica(name, base)
 			}
 			r := p.replicas[name]
-			if r.backend, r.removed = backend, false; d.probers[name] == nil {
+			r.backend, r.removed = backend, false
+			if d.probers[name] == nil {
 				watching, stop := context.WithCancel(ctx)
 				w := &prober{router: d.router, replica: r, checked: make(chan struct{})}
 				d.probers[name], checked = stop, append(checked, w.checked)

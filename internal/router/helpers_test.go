@@ -138,7 +138,8 @@ func start(t *testing.T, settings string, change ...func(*router.Options)) *rig 
 func (r *rig) open(ctx context.Context, path, body string, headers ...string) (*http.Response, error) {
 	request, _ := http.NewRequestWithContext(ctx, map[bool]string{true: http.MethodGet, false: http.MethodPost}[body == ""], r.server.URL+path, strings.NewReader(body))
 	for pair := range slices.Chunk(headers, 2) {
-		if request.Header.Set(pair[0], pair[1]); pair[0] == "Host" {
+		request.Header.Set(pair[0], pair[1])
+		if pair[0] == "Host" {
 			request.Host = pair[1]
 		}
 	}

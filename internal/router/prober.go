@@ -111,7 +111,8 @@ func (pr *prober) checkHealth(ctx context.Context, timeout time.Duration, listMo
 	}
 	p.Lock()
 	defer p.Unlock()
-	if pr.failures++; err == nil {
+	pr.failures++
+	if err == nil {
 		pr.failures = 0
 		p.setTrouble(r, "")
 	} else if ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {

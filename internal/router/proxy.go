@@ -87,7 +87,8 @@ func (x *exchange) receive() *wire.Error {
 		return refusal
 	}
 	if id := x.inbound.PathValue("id"); id != "" {
-		if x.owner, x.request.Unmeasured = x.responses.owner(id), true; x.owner == nil {
+		x.owner, x.request.Unmeasured = x.responses.owner(id), true
+		if x.owner == nil {
 			return &wire.Error{Status: http.StatusNotFound, Code: "not_found", Message: "this router has not seen a response with that id"}
 		}
 		return nil
@@ -104,7 +105,8 @@ func (x *exchange) receive() *wire.Error {
 		x.request.Tokens, x.request.Blocks = parsed.Tokens, layout.Cut(parsed.Model, parsed.Prompt)
 	}
 	x.entry.Model, x.entry.Stream, x.entry.PromptTokens, x.entry.TokensEstimated = format.Clip(parsed.Model, format.MaxNameBytes), parsed.Stream, &x.request.Tokens, true
-	if x.choices = parsed.Choices; parsed.Previous != "" {
+	x.choices = parsed.Choices
+	if parsed.Previous != "" {
 		x.owner = x.responses.owner(parsed.Previous)
 	}
 	return nil
@@ -119,7 +121,8 @@ func (x *exchange) dispatch() *wire.Error {
 		if b, err = x.pool.book(&x.request, tried, x.owner); err != nil {
 			break
 		}
-		if x.entry.Attempts, x.entry.Replica = len(tried)+1, b.replica.Name; len(tried) == 0 {
+		x.entry.Attempts, x.entry.Replica = len(tried)+1, b.replica.Name
+		if len(tried) == 0 {
 			x.entry.PlacementMS = slo.Milliseconds(time.Since(x.entry.Time))
 		} else {
 			x.metrics.Retries.Inc()
@@ -224,7 +227,8 @@ func (x *exchange) outbound(ctx context.Context, b booking) *http.Request {
 		delete(header, "X-Api-Key")
 	}
 	if key != "" {
-		if header["Authorization"] = []string{"Bearer " + key}; x.route.api == wire.Messages {
+		header["Authorization"] = []string{"Bearer " + key}
+		if x.route.api == wire.Messages {
 			header["X-Api-Key"] = []string{key}
 		}
 	}

@@ -105,7 +105,8 @@ func TestRetriesAreLimitedAndTheLastErrorPassesThrough(t *testing.T) {
 		b := inOrder(t, refuse(500), die, die, answer)
 		r := start(t, listing(b...), func(o *router.Options) { o.Retries = retries })
 		got := r.ask(chat, question)
-		if r.expect(got, 500, "its own words"); got.Header.Get("Retry-After") != "7" || got.replica != b[0].URL || r.entries()[0].Attempts != retries+1 {
+		r.expect(got, 500, "its own words")
+		if got.Header.Get("Retry-After") != "7" || got.replica != b[0].URL || r.entries()[0].Attempts != retries+1 {
 			t.Errorf("%+v", got)
 		}
 	}
@@ -140,7 +141,8 @@ func TestARequestThatWouldMissTheSLOIsShed(t *testing.T) {
 		r := start(t, listing(b)+"policy: predicted\nslo: ttft=10ms\nshed: true")
 		r.expect(r.ask(chat, body), 200, done)
 		got := r.ask(chat, body)
-		if r.expect(got, 429, `"type":"rate_limit_error"`); got.Header.Get("Retry-After") == "" || r.entries()[1].Outcome != slo.Shed {
+		r.expect(got, 429, `"type":"rate_limit_error"`)
+		if got.Header.Get("Retry-After") == "" || r.entries()[1].Outcome != slo.Shed {
 			t.Error(got.Header)
 		}
 	}
@@ -194,7 +196,8 @@ func TestManyStreamsWithRandomCancelsLeaveNothingBehind(t *testing.T) {
 		if stage != "0" {
 			send(w, map[string]string{"2": role, "3": token, "4": token}[stage])
 		}
-		if arrived.Done(); stage == "4" {
+		arrived.Done()
+		if stage == "4" {
 			<-finish
 			send(w, done)
 		} else {
@@ -210,7 +213,8 @@ func TestManyStreamsWithRandomCancelsLeaveNothingBehind(t *testing.T) {
 		stage, delay := random.IntN(5), time.Duration(random.IntN(200))*time.Millisecond
 		ctx, cancel := context.WithCancel(t.Context())
 		clients.Go(func() {
-			if <-finish; stage < 4 {
+			<-finish
+			if stage < 4 {
 				time.Sleep(delay)
 				cancel()
 			}
@@ -223,7 +227,8 @@ func TestManyStreamsWithRandomCancelsLeaveNothingBehind(t *testing.T) {
 			}
 		})
 	}
-	if arrived.Wait(); r.replica(a.URL).InFlight+r.replica(b.URL).InFlight != streams {
+	arrived.Wait()
+	if r.replica(a.URL).InFlight+r.replica(b.URL).InFlight != streams {
 		t.Error(r.Status().Replicas)
 	}
 	close(finish)

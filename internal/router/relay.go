@@ -45,7 +45,8 @@ func (a *relay) hold(response *http.Response) error {
 	if err != nil {
 		return err
 	}
-	if a.refusal = (&heldAnswer{a.booking.replica.Name, response.StatusCode, response.Header, body}); response.StatusCode == http.StatusNotImplemented {
+	a.refusal = (&heldAnswer{a.booking.replica.Name, response.StatusCode, response.Header, body})
+	if response.StatusCode == http.StatusNotImplemented {
 		a.verdict = inconclusive
 	}
 	return errRefused
@@ -94,7 +95,8 @@ func (a *relay) stream(response *http.Response) error {
 			a.silence.Reset(a.Timeout)
 			_ = a.control.SetWriteDeadline(now.Add(a.Timeout)) // every connection has deadlines
 		}
-		if a.watch(buffer[:n], now); errors.Is(readErr, io.EOF) {
+		a.watch(buffer[:n], now)
+		if errors.Is(readErr, io.EOF) {
 			// The place is given back before the client has the end, which it may answer with its next request at once.
 			a.finish(true)
 			a.pool.release(a.booking, a.outcome, inconclusive)
@@ -117,7 +119,8 @@ func (a *relay) stream(response *http.Response) error {
 // breakOff closes the client's connection, so that it cannot take a part for the whole. It does not return.
 func (a *relay) breakOff(clientLeft bool) {
 	// Many clients hang up once they have the last event.
-	if a.finish(false); clientLeft && !a.outcome.Complete && !a.watcher.Failed {
+	a.finish(false)
+	if clientLeft && !a.outcome.Complete && !a.watcher.Failed {
 		a.entry.Outcome, a.outcome.Abandoned, a.verdict = slo.Cancelled, true, inconclusive
 	}
 	_ = a.control.Flush() // what did come is the client's
@@ -128,13 +131,15 @@ func (a *relay) watch(piece []byte, now time.Time) {
 	w := &a.watcher
 	chunks, id := w.Chunks, w.ResponseID
 	a.size += len(piece)
-	if w.Write(piece); w.ResponseID != id {
+	w.Write(piece)
+	if w.ResponseID != id {
 		a.responses.remember(w.ResponseID, a.booking.replica)
 	}
 	if w.Chunks == chunks || a.entry.Outcome != slo.OK {
 		return
 	}
-	if a.lastAt = now; chunks == 0 {
+	a.lastAt = now
+	if chunks == 0 {
 		a.firstAt, a.toldAt, a.told = now, now, w.Chunks
 		a.pool.Lock()
 		a.booking.FirstToken(a.pool.now())
@@ -199,7 +204,8 @@ func (a *relay) measureStream(tokens int) {
 		a.booking.Progress(1, time.Since(a.lastAt), a.pool.now())
 		a.pool.Unlock()
 	}
-	if a.entry.TTFTMS = slo.Milliseconds(a.firstAt.Sub(a.entry.Time)); tpot > 0 {
+	a.entry.TTFTMS = slo.Milliseconds(a.firstAt.Sub(a.entry.Time))
+	if tpot > 0 {
 		a.entry.TPOTMS = slo.Milliseconds(tpot)
 	}
 }

@@ -71,7 +71,8 @@ func TestHealthChecksKeepTheCounts(t *testing.T) {
 	testenv.Must(t, err)
 	for _, state := range []string{"down", "ready"} {
 		b.sick.Store(state == "down")
-		if r.awaitState(b.URL, state); r.replica(b.URL).InFlight != 1 {
+		r.awaitState(b.URL, state)
+		if r.replica(b.URL).InFlight != 1 {
 			t.Error(r.replica(b.URL))
 		}
 	}
@@ -109,7 +110,8 @@ func TestDNSAddsAndRemovesReplicas(t *testing.T) {
 	failure.Store(&net.DNSError{IsNotFound: true})
 	r := start(t, "backends: ['"+strings.Replace(b.URL, "http://127.0.0.1", "dns+http://pods", 1)+"']", func(o *router.Options) {
 		o.Resolve = func(context.Context, string) ([]string, error) {
-			if lookups.Add(1); failure.Load() != nil {
+			lookups.Add(1)
+			if failure.Load() != nil {
 				return nil, failure.Load()
 			}
 			return []string{"127.0.0.1"}, nil
@@ -165,7 +167,8 @@ func TestASlowCheckAvoidsAReplicaAndAHungOneMovesItsRequests(t *testing.T) {
 	r.expect(r.ask(chat, question), 200, done)
 	all[1].sick.Store(false)
 	got := <-moved
-	if r.expect(got, 200, done); got.replica != all[1].URL || r.replica(all[0].URL).State != "down" {
+	r.expect(got, 200, done)
+	if got.replica != all[1].URL || r.replica(all[0].URL).State != "down" {
 		t.Errorf("%s answered, and the first is %+v", got.replica, r.replica(all[0].URL))
 	}
 }

@@ -35,7 +35,8 @@ func Prometheus(ctx context.Context, server string, names []string, since time.D
 			"time":  {from.Add(length).Format(time.RFC3339Nano)},
 		}.Encode()
 		samples, err := query(ctx, target)
-		if a.Err = err; err != nil {
+		a.Err = err
+		if err != nil {
 			return a
 		}
 		folder.Add(samples, 0)

@@ -97,7 +97,8 @@ func ask(ctx context.Context, address string, options Options) (a Answer) {
 	} else if err == nil {
 		a.Result, err = readScrape(response.Body, a.Name, options)
 	}
-	if a.Err = err; errors.Is(err, context.DeadlineExceeded) {
+	a.Err = err
+	if errors.Is(err, context.DeadlineExceeded) {
 		a.Err = fmt.Errorf("no answer within %s", options.Deadline)
 	}
 	return a

@@ -52,7 +52,8 @@ func (in JobQuery) parse(q fleet.Query) (_ fleet.Query, err error) {
 	if in.BlockingDataLoading != "" {
 		q.Ledger.BlockingDataLoading = in.BlockingDataLoading == "true"
 	}
-	if q.Ledger.Accelerators = in.Accelerators; in.Price > 0 {
+	q.Ledger.Accelerators = in.Accelerators
+	if in.Price > 0 {
 		q.Report.Price = in.Price
 	}
 	return q, nil

@@ -73,7 +73,8 @@ func TestPagesOfAListAddUp(t *testing.T) {
 				Jobs, Spans, Steps []item
 				Next               string
 			}](s, path+next)
-			if all = slices.Concat(all, page.Jobs, page.Spans, page.Steps); page.Next == "" {
+			all = slices.Concat(all, page.Jobs, page.Spans, page.Steps)
+			if page.Next == "" {
 				return all
 			}
 			next = "&" + cursor + "=" + url.QueryEscape(page.Next)

@@ -26,7 +26,8 @@ func (s *Server) page(w http.ResponseWriter, status int, draw func(io.Writer) er
 		p := s.problemFor(err)
 		page.Reset()
 		maps.Copy(w.Header(), p.GetHeaders())
-		if status = p.Status; render.NoticePage(&page, p.Title, p.Detail) != nil {
+		status = p.Status
+		if render.NoticePage(&page, p.Title, p.Detail) != nil {
 			p.write(w)
 			return
 		}

@@ -98,7 +98,8 @@ func groupWitnesses(stepping []*piece) (groups []*group) {
 			g = &group{}
 			groups = append(groups, g)
 		}
-		if g.add(p); g.name != "" {
+		g.add(p)
+		if g.name != "" {
 			named[g.name] = g
 		}
 	}

@@ -38,7 +38,8 @@ func (p *piece) measure() {
 		if p.Start == 0 || e.Time < p.Start {
 			p.Start = e.Time
 		}
-		if p.End = max(p.End, e.End()); !e.IsStep() {
+		p.End = max(p.End, e.End())
+		if !e.IsStep() {
 			continue
 		}
 		if p.steps == 0 || e.Time < p.first.Time {
@@ -171,7 +172,8 @@ func sameSteps(a, b *piece) bool {
 			if at < shared.Start.Add(-slack) || at > shared.End.Add(slack) {
 				continue
 			}
-			if compared++; slices.ContainsFunc(inB, func(t event.Time) bool { return t.Sub(at).Abs() <= slack }) {
+			compared++
+			if slices.ContainsFunc(inB, func(t event.Time) bool { return t.Sub(at).Abs() <= slack }) {
 				agreed++
 			}
 		}

@@ -38,7 +38,8 @@ func stretchesOf(p *piece) (stretches []stretch) {
 		if e.Kind == event.JobStart {
 			s.start, s.origins = cmp.Or(s.start, e.Time), s.origins|1<<e.Origin
 		} else if e.IsStep() {
-			if s.last = e; s.first.Time == 0 {
+			s.last = e
+			if s.first.Time == 0 {
 				s.start, s.first = cmp.Or(s.start, e.Time), e
 			}
 		}
@@ -106,7 +107,8 @@ func dropTold(p *piece, told []stretch) {
 			if previous.Time != 0 && e.Step <= previous.Step {
 				overlapped = nil
 			}
-			if previous = e; during && e.Time >= s.start {
+			previous = e
+			if during && e.Time >= s.start {
 				overlapped = s
 				return !agreement[s.piece] || e.Step >= s.first.Step
 			}
@@ -126,7 +128,8 @@ func dropTold(p *piece, told []stretch) {
 		}
 	})
 	p.byNumber = nil
-	if p.measure(); !p.has(event.JobStart) {
+	p.measure()
+	if !p.has(event.JobStart) {
 		p.Opened = 0
 	}
 }

@@ -146,7 +146,8 @@ func deleteAndExpire(t *testing.T, d database) {
 	}
 	testenv.Must(t, s.Append(t.Context(), steps("unwanted", 0, 2)))
 	again, events := eventsOf(t, s, "unwanted", 0)
-	if requireSteps(t, events, 2); again.ID == unwanted.ID {
+	requireSteps(t, events, 2)
+	if again.ID == unwanted.ID {
 		t.Error("a new job has a deleted one's id")
 	}
 	if recent, err := s.Jobs(t.Context(), again.Written); err != nil || len(recent) != 1 {
@@ -179,7 +180,8 @@ func anyName(t *testing.T, d database) {
 	for i, name := range []string{"job", "JOB", "job ", "'; DROP TABLE chiphours_jobs; --", `$1\`, "作业/1", "007", "7"} {
 		testenv.Must(t, s.Append(t.Context(), steps(name, 0, i+1)))
 		job, events := eventsOf(t, s, name, 0)
-		if requireSteps(t, events, i+1); job.Name != name || job.Version != 1 {
+		requireSteps(t, events, i+1)
+		if job.Name != name || job.Version != 1 {
 			t.Errorf("%q came back as %+v", name, job)
 		}
 	}

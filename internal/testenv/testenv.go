@@ -54,7 +54,8 @@ func Start(t testing.TB, command *exec.Cmd) *Process {
 	command.Stdout, command.Stderr = log, log
 	Must(t, command.Start())
 	t.Cleanup(func() {
-		if p.Stop(os.Kill); t.Failed() {
+		p.Stop(os.Kill)
+		if t.Failed() {
 			output := p.Output()
 			t.Logf("%s printed:\n%s", command.Args, output[max(len(output)-2000, 0):])
 		}

@@ -56,7 +56,8 @@ func newRow(snapshots []*Snapshot, top int) *Row {
 	for _, lives := range runs(snapshots, func(s *Snapshot) string { return s.Source }) {
 		lives = slices.SortedStableFunc(slices.Values(lives), func(a, b *Snapshot) int { return cmp.Compare(a.Time, b.Time) })
 		last := lives[len(lives)-1]
-		if r.Sources, latest = append(r.Sources, last.Source), max(latest, last.Time); last.Error != "" {
+		r.Sources, latest = append(r.Sources, last.Source), max(latest, last.Time)
+		if last.Error != "" {
 			r.Reachable, r.Error = false, &last.Error
 		}
 		lives = slices.DeleteFunc(lives, func(s *Snapshot) bool { return len(s.Stats)+len(s.Hitters)+len(s.States) == 0 })
@@ -65,10 +66,12 @@ func newRow(snapshots []*Snapshot, top int) *Row {
 		}
 		var table []Hitter
 		for _, life := range lives {
-			if r.HittersAreLowerBounds = r.HittersAreLowerBounds || life.Cut; life.Host != "" {
+			r.HittersAreLowerBounds = r.HittersAreLowerBounds || life.Cut
+			if life.Host != "" {
 				r.Host = &life.Host
 			}
-			if r.worldSize = life.WorldSize; len(life.Hitters) > 0 {
+			r.worldSize = life.WorldSize
+			if len(life.Hitters) > 0 {
 				table, tables = joined(table, life.Hitters, add), tables+1
 			}
 		}

@@ -66,7 +66,8 @@ type State struct {
 // memory. The result does not depend on order or repeats. A running total is the
 // highest seen, which survives a source that zeroes it at the end.
 func (s *Snapshot) Absorb(other *Snapshot) {
-	if s.WorldSize = max(s.WorldSize, other.WorldSize); s.Stats == nil {
+	s.WorldSize = max(s.WorldSize, other.WorldSize)
+	if s.Stats == nil {
 		s.Stats, s.Error = make(map[string]float64, len(other.Stats)), other.Error
 	}
 	age := cmp.Compare(other.Time, s.Time)

@@ -78,7 +78,8 @@ func outliers(rows []*Row, top []TopHitter) (found []Outlier) {
 		}
 		o.Median = ordered(samples)
 		for _, s := range slices.Backward(samples[len(samples)-maxOutliers:]) {
-			if o.Worker, o.Value = s.worker, s.value; o.Median > 0 {
+			o.Worker, o.Value = s.worker, s.value
+			if o.Median > 0 {
 				o.Ratio = new(tidy(min(s.value/o.Median, math.MaxFloat32)))
 			}
 			if s.value >= outlierRatio*o.Median && s.value-o.Median >= floor {

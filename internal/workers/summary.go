@@ -182,7 +182,8 @@ func (s *Summary) checkRanks(prefix string, rows []*Row) {
 	for _, row := range rows {
 		text, isRank := strings.CutPrefix(row.Worker, "rank ")
 		if rank, err := strconv.Atoi(text); err == nil && isRank {
-			if size = max(size, rank+1, row.worldSize); rank == next {
+			size = max(size, rank+1, row.worldSize)
+			if rank == next {
 				next++
 			}
 		}
@@ -227,7 +228,8 @@ func (s *Summary) addTotal(rows []*Row, top int) {
 			if !found {
 				i, places[h.Name], sums = len(sums), len(sums), append(sums, sum{Hitter: Hitter{Name: h.Name}})
 			}
-			if sums[i].join(h, add); row.HittersAreLowerBounds && !row.gaps {
+			sums[i].join(h, add)
+			if row.HittersAreLowerBounds && !row.gaps {
 				sums[i].inCut++
 			}
 		}
@@ -250,7 +252,8 @@ func totalStats(rows []*Row) map[string]float64 {
 	total, counts := map[string]float64{}, map[string]float64{}
 	for _, row := range rows {
 		for name, value := range row.Stats {
-			if counts[name]++; Describe(name).Kind == Peak {
+			counts[name]++
+			if Describe(name).Kind == Peak {
 				total[name] = max(total[name], value)
 			} else {
 				total[name] += value

@@ -69,7 +69,8 @@ func Run(args []string, options Options) Exit {
 	var received os.Signal
 	if err != nil {
 		options.Warn(err.Error())
-		if exit.Status = statusCannotRun; errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		exit.Status = statusCannotRun
+		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			exit.Status = statusNotFound
 		}
 	} else {

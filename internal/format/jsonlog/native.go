@@ -112,7 +112,8 @@ func (d *decoder) addLabels(at event.Time) error {
 
 func (n *nativeEvent) event() (e event.Event, err error) {
 	e.Kind, e.Line = event.PhaseStart, uint32(min(max(n.Line, 0), math.MaxUint32))
-	if e.Revision, e.Retracted = uint8(n.Revision), n.Retract; float64(e.Revision) != n.Revision {
+	e.Revision, e.Retracted = uint8(n.Revision), n.Retract
+	if float64(e.Revision) != n.Revision {
 		return e, errors.New("revision is not a whole number from 0 to 255")
 	}
 	if n.Type == "" {
@@ -182,7 +183,8 @@ func (n *nativeEvent) detail(e event.Event) (d event.Detail, err error) {
 	case event.SliceCount:
 		d.Slices, errs[2] = sliceCounts(n.Active, n.Available, n.Total)
 	case event.Save, event.Restore:
-		if d.Async = n.Async; n.Estimate {
+		d.Async = n.Async
+		if n.Estimate {
 			d.Timing = event.Estimated
 		}
 		d.Tier, errs[2] = event.ParseTier(n.Tier)

@@ -15,7 +15,8 @@ func addQueueWaits(s *format.Stream, whole bool) {
 	var marks []event.Event
 	var latest event.Time
 	for _, e := range s.Events {
-		if latest = max(latest, e.Time); e.Phase == event.Queue && (whole || e.File == "") && !e.Retracted {
+		latest = max(latest, e.Time)
+		if e.Phase == event.Queue && (whole || e.File == "") && !e.Retracted {
 			marks = append(marks, e)
 		}
 	}

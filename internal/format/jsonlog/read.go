@@ -77,7 +77,8 @@ func Read(text format.Text) (format.Result, error) {
 func ReadBatch(lines []byte) ([]*format.Stream, error) {
 	d, number := decoder{streams: map[string]*format.Stream{}}, 0
 	for line := range bytes.Lines(bytes.TrimPrefix(lines, []byte("\ufeff"))) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		} else if len(line) > format.MaxLineBytes {
 			return nil, fmt.Errorf("line %d is %w", number, format.ErrLineTooLong)

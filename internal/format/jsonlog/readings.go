@@ -41,9 +41,11 @@ const (
 type instant event.Time
 
 func (t *instant) UnmarshalJSON(raw []byte) error {
-	if *t = 0; string(raw) != "null" {
+	*t = 0
+	if string(raw) != "null" {
 		at, err := parseTime(raw)
-		if *t = instant(at); err != nil {
+		*t = instant(at)
+		if err != nil {
 			*t = badInstant
 		}
 	}
@@ -146,13 +148,15 @@ func (d *decoder) addSnapshot() error {
 	if f.Since != 0 && s.Life == "" {
 		s.Life = formatTime(event.Time(f.Since))
 	}
-	if s.Worker, s.Role = cmp.Or(s.Worker, s.Host), cmp.Or(s.Role, workers.Worker); s.Worker == "" {
+	s.Worker, s.Role = cmp.Or(s.Worker, s.Host), cmp.Or(s.Role, workers.Worker)
+	if s.Worker == "" {
 		return errors.New("worker_stats needs a worker, a rank or a host")
 	} else if !slices.Contains([]workers.Role{workers.Worker, workers.Coordinator, workers.Merged}, s.Role) {
 		return errors.New("role must be worker, coordinator or merged")
 	}
 	for _, state := range f.States {
-		if s.States = append(s.States, workers.State{Time: event.Time(state.Time), Name: t.name(state.State)}); state.Time == badInstant {
+		s.States = append(s.States, workers.State{Time: event.Time(state.Time), Name: t.name(state.State)})
+		if state.Time == badInstant {
 			return errBadTime
 		}
 	}
@@ -184,7 +188,8 @@ type hitterName struct {
 
 // checkHitters also points each name at its shared copy.
 func (d *decoder) checkHitters(table []workers.Hitter) error {
-	if d.tables++; d.hitterNames == nil {
+	d.tables++
+	if d.hitterNames == nil {
 		d.hitterNames = map[string]*hitterName{}
 	}
 	for i := range table {

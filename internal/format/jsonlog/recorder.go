@@ -145,7 +145,8 @@ func (d *decoder) addCheckpoint(n *entry) error {
 	switch n.EventType {
 	case "save":
 		e.Kind, start, seconds = event.Save, n.SaveStart, n.SaveSeconds
-		if detail.Async = !n.Synchronous; n.Preempted {
+		detail.Async = !n.Synchronous
+		if n.Preempted {
 			detail.Cause = event.Preemption
 		}
 	case "emergency_restore":

@@ -155,7 +155,8 @@ func stepUnit(marks []mark) (unit int64, haveSteps bool) {
 	}
 	for _, m := range marks {
 		if m.key == "tracked_stats" {
-			if haveSteps = true; m.number%unit != 0 {
+			haveSteps = true
+			if m.number%unit != 0 {
 				return 1, true
 			}
 		}

@@ -96,7 +96,8 @@ func (r *reader) add(data []byte) error {
 	w.ID, r.latest = format.Clip(cmp.Or(meta.UID, meta.Namespace+"/"+meta.Name+" "+w.Ready.String()), 1024), max(r.latest, w.Ready)
 	var scheduled condition
 	for _, c := range p.Status.Conditions {
-		if r.latest = max(r.latest, instant(c.Changed)); c.Type == "PodScheduled" {
+		r.latest = max(r.latest, instant(c.Changed))
+		if c.Type == "PodScheduled" {
 			scheduled = c
 		}
 	}
@@ -144,7 +145,8 @@ func Read(text format.Text) (result format.Result, err error) {
 		}
 		stream.Readings.AddWait(w)
 	}
-	if result.Streams = append(result.Streams, stream); r.unordered > 0 {
+	result.Streams = append(result.Streams, stream)
+	if r.unordered > 0 {
 		result.Warn("%s: left out %d pods that lack their time of creation or scheduling, or have them out of order", text.File, r.unordered)
 	}
 	return result, nil

@@ -113,7 +113,8 @@ func (t *trace) addEvent(data []byte) error {
 	}
 	whole, fraction := math.Modf(e.Start)
 	s, thread := span{int64(whole)*1000 + int64(math.Round(fraction*1000)), int64(math.Round(e.Length * 1000)), row}, string(e.Process)+" "+string(e.Thread)
-	if t.threads[thread] = append(t.threads[thread], s); t.first == 0 || s.start < t.first {
+	t.threads[thread] = append(t.threads[thread], s)
+	if t.first == 0 || s.start < t.first {
 		t.first = s.start
 	}
 	if t.process == "" && e.Category == "cpu_op" {
@@ -134,7 +135,8 @@ func (t *trace) snapshot(label string) *workers.Snapshot {
 			for at, end := s.start, s.start+s.length; len(open) > 0; open = open[:len(open)-1] {
 				parent := open[len(open)-1]
 				covered := max(min(parent.start+parent.length, end)-at, 0)
-				if self[parent.row], at = self[parent.row]-covered, at+covered; parent.start+parent.length >= end {
+				self[parent.row], at = self[parent.row]-covered, at+covered
+				if parent.start+parent.length >= end {
 					break
 				}
 			}

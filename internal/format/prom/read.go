@@ -130,7 +130,8 @@ func (f *Folder) Add(samples []Sample, at event.Time) {
 	scrapes, repeats := map[scrapeKey][]Sample{}, map[string]int{}
 	for _, s := range samples {
 		f.IsRay, f.isPython = f.IsRay || strings.HasPrefix(s.Name, "ray_"), f.isPython || strings.HasPrefix(s.Name, "python_")
-		if s.Time = cmp.Or(s.Time, at); s.Value >= 0 && s.Value <= 1e18 {
+		s.Time = cmp.Or(s.Time, at)
+		if s.Value >= 0 && s.Value <= 1e18 {
 			series := fmt.Sprint(s.Name, s.Series(), s.Time)
 			key := scrapeKey{s.Time, repeats[series], s.Labels["instance"]}
 			if rank := s.Labels["rank"]; rank != "" { // as from a Pushgateway
@@ -147,7 +148,8 @@ func (f *Folder) Add(samples []Sample, at event.Time) {
 			s.started = s.samples[i].Value
 		}
 		f.addTrain(s)
-		if f.addSchedulers(s); !f.IsRay { // there, the runtime's figures are those of Ray's own agent
+		f.addSchedulers(s)
+		if !f.IsRay { // there, the runtime's figures are those of Ray's own agent
 			f.addRuntime(s)
 		}
 	}

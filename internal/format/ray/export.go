@@ -78,7 +78,8 @@ func Read(text format.Text) (result format.Result, err error) {
 	for _, id := range slices.Sorted(maps.Keys(runs)) {
 		r := runs[id]
 		s := &format.Stream{File: text.File, Format: formatName, Job: cmp.Or(r.name, id), Trust: format.Coarse, Events: r.events}
-		if result.Streams = append(result.Streams, s); len(r.states) > 0 {
+		result.Streams = append(result.Streams, s)
+		if len(r.states) > 0 {
 			process := workers.Process{Worker: "controller", Role: workers.Coordinator, Source: formatName, Life: id}
 			s.Readings.AddSnapshot(&workers.Snapshot{Process: process, Time: r.states[len(r.states)-1].Time, States: r.states})
 		}

@@ -115,7 +115,8 @@ func (h *header) read(r io.Reader, add func(Allocation), skipped *format.Skipped
 			continue
 		}
 		allocated, requested := cells.at(p.allocated), cells.at(p.requested)
-		if a.Allocated = allocated != ""; strings.HasSuffix(allocated, "+") {
+		a.Allocated = allocated != ""
+		if strings.HasSuffix(allocated, "+") {
 			cutCounts = true
 		} else if a.Allocated {
 			a.Accelerators = countAccelerators(allocated)

@@ -47,7 +47,8 @@ func (c *waits) add(a *Allocation) {
 		c.acrossClockChange++
 	}
 	cause, over := a.outcome()
-	if c.latest = max(c.latest, submit, start); over {
+	c.latest = max(c.latest, submit, start)
+	if over {
 		c.latest = max(c.latest, end)
 	}
 	if ready == 0 && (!a.ShowsEligible || start != 0 && start != end) {
@@ -63,7 +64,8 @@ func (c *waits) add(a *Allocation) {
 	case over && (start == 0 && end != 0 || start != 0 && start == end && cause == event.Cancelled && !a.Allocated):
 		w.Outcome, w.Ready, w.Until = placement.Abandoned, min(cmp.Or(ready, end), end), end
 	case strings.HasPrefix(a.State, "PENDING") || start == 0 && !over && submit != 0:
-		if w.Outcome = placement.Waiting; ready == 0 {
+		w.Outcome = placement.Waiting
+		if ready == 0 {
 			w.Outcome, w.Ready = placement.Held, submit
 		}
 		w.Until = w.Ready

@@ -55,7 +55,8 @@ func (b *block) take(line string, number int) bool {
 	if n := len(b.prefix); len(line) >= n && digits.ReplaceAllString(line[:n], "0") == b.prefix {
 		line = line[n:]
 	}
-	if b.strangers++; tableTitle.MatchString(line) && !b.pastTable {
+	b.strangers++
+	if tableTitle.MatchString(line) && !b.pastTable {
 		b.inTable, b.pastTable, b.strangers = true, true, 0
 	} else if b.inTable && b.takeRow(line) {
 		b.strangers = 0
@@ -132,7 +133,8 @@ var (
 )
 
 func statisticName(label, field, unit string) string {
-	if field = strings.ToLower(strings.TrimSpace(field)); slices.Contains([]string{"Cache hits", "Cache writes"}, label) {
+	field = strings.ToLower(strings.TrimSpace(field))
+	if slices.Contains([]string{"Cache hits", "Cache writes"}, label) {
 		field = cmp.Or(tiers[field], field)
 	}
 	name := names.Replace(strings.Trim(notWord.ReplaceAllString(strings.ToLower(label)+" "+field, "_"), "_"))

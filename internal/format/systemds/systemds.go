@@ -68,7 +68,8 @@ func intoLives(blocks []*block, text format.Text, result *format.Result) []*bloc
 	for i, b := range blocks {
 		b.Worker, b.Source, b.Life = text.Label, source, fmt.Sprintf("%06d", i)
 		if b.Role == workers.Worker && !b.federated {
-			if program = b; coordinates {
+			program = b
+			if coordinates {
 				b.Role = workers.Coordinator
 			}
 		} else {
@@ -79,7 +80,8 @@ func intoLives(blocks []*block, text format.Text, result *format.Result) []*bloc
 			} else if last != nil {
 				b.Life = last.Life
 			}
-			if previous[b.Role] = b; b.Role == workers.Merged { // every coordinator of these workers prints the same running totals
+			previous[b.Role] = b
+			if b.Role == workers.Merged { // every coordinator of these workers prints the same running totals
 				b.Worker, b.Life = "all federated workers", fmt.Sprint(restarts[b.Role])
 			}
 		}

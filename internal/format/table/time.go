@@ -99,7 +99,8 @@ func parseClock(hours, minutes, seconds, fraction, half string) (time.Duration, 
 		return 0, errNotTime
 	}
 	if half != "" {
-		if h %= 12; half == "PM" {
+		h %= 12
+		if half == "PM" {
 			h += 12
 		}
 	}
@@ -125,7 +126,8 @@ func (p *timeParser) parseDate(text string, line int) (date time.Time, doubtful 
 	case day > 12:
 		p.order = "mdy"
 	case day != month:
-		if doubtful = true; p.doubt == "" {
+		doubtful = true
+		if p.doubt == "" {
 			p.doubt, p.doubtLine = strings.Clone(text), line
 		}
 	}

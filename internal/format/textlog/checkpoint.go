@@ -38,7 +38,8 @@ func (e *emitter) noteCheckpoint(h *hit, at event.Time) {
 	if c.step == event.NoStep {
 		c.step = h.step
 	}
-	if c.cause = max(c.cause, h.why()); h.more.hasTier {
+	c.cause = max(c.cause, h.why())
+	if h.more.hasTier {
 		c.tier = h.more.tier
 	}
 	c.tier, c.estimate = max(c.tier, h.tier), c.estimate || h.Estimate
@@ -136,7 +137,8 @@ func (e *emitter) emitCheckpoints() {
 				detail.Timing = event.Estimated
 			}
 			done := e.event(c.first, c.kind, start, detail)
-			if done.Step = c.step; c.step == event.NoStep && c.kind == event.Save && c.previousStep != 0 {
+			done.Step = c.step
+			if c.step == event.NoStep && c.kind == event.Save && c.previousStep != 0 {
 				done.Step = c.stepBefore
 			}
 			e.stream.Add(done)
@@ -151,10 +153,12 @@ func (e *emitter) emitCheckpoints() {
 			start = afterStep(start, c.previousStep)
 		}
 		phase := e.event(c.first, event.PhaseStart, start, event.Detail{})
-		if phase.Phase = event.Restoring; c.kind == event.Save {
+		phase.Phase = event.Restoring
+		if c.kind == event.Save {
 			phase.Phase = event.Saving
 		}
-		if e.stream.Add(phase); known {
+		e.stream.Add(phase)
+		if known {
 			phase.Kind, phase.Time = event.PhaseEnd, start.Add(length)
 			e.stream.Add(phase)
 		}

@@ -60,7 +60,8 @@ func newEmitter(file string, hits []hit, now event.Time) *emitter {
 	for i := range slices.Backward(hits) {
 		h := &hits[i]
 		steps = steps || h.action.isStep()
-		if h.nextTimed, h.stepsFollow = next, steps; h.timed() {
+		h.nextTimed, h.stepsFollow = next, steps
+		if h.timed() {
 			next, steps = h.at, false
 		}
 	}
@@ -226,14 +227,16 @@ func (e *emitter) phase(h *hit, at event.Time) {
 		e.now = at
 	case e.lastStep == nil && h.phase != event.Custom:
 		from := max(e.began, e.setUpUntil)
-		if e.setUpUntil = at; from >= at {
+		e.setUpUntil = at
+		if from >= at {
 			return
 		}
 		add(event.PhaseStart, from)
 	case e.lastStep != nil && h.timed() && h.step == e.lastStep.step:
 		add(event.PhaseStart, min(e.lastStepAt, at))
 	default:
-		if e.lastPhase[key] = e.lastStepAt; h.phase == event.Custom {
+		e.lastPhase[key] = e.lastStepAt
+		if h.phase == event.Custom {
 			add(event.Pause, at)
 		}
 		return

@@ -53,7 +53,8 @@ func newFilter(patterns []string) *filter {
 	for i, pattern := range patterns {
 		tree, _ := syntax.Parse(pattern, syntax.Perl) // it has already compiled
 		needs := requiredLiterals(tree)
-		if f.needs = append(f.needs, needs); needs == nil {
+		f.needs = append(f.needs, needs)
+		if needs == nil {
 			f.always = append(f.always, i)
 			continue
 		}

@@ -185,7 +185,8 @@ func (r *Rule) compilePatterns() (groups map[string]bool, err error) {
 			return nil, err
 		}
 		for _, name := range pattern.SubexpNames() {
-			if groups[name] = true; name != "" && !slices.Contains(groupNames, name) {
+			groups[name] = true
+			if name != "" && !slices.Contains(groupNames, name) {
 				return nil, fmt.Errorf("unknown group %q (known: %s)", name, strings.Join(groupNames, ", "))
 			}
 		}

@@ -161,7 +161,8 @@ func (s *scanner) interpret(result *format.Result, text format.Text) {
 		if len(e.stream.Events) == 0 {
 			continue
 		}
-		if e.stream.YearGuessed, e.stream.WallOffset = clock.yearGuessed, clock.offset; clock.wall != nil {
+		e.stream.YearGuessed, e.stream.WallOffset = clock.yearGuessed, clock.offset
+		if clock.wall != nil {
 			clock.wall.Describe(e.stream)
 		}
 		if len(e.stream.Launches) == 0 {

@@ -56,7 +56,8 @@ func segments(hits []hit) (all [][]hit) {
 			all, from, s = append(all, kept[from:settled]), settled, segment{}
 		}
 		s.note(&h)
-		if kept = append(kept, h); !h.setsUp() {
+		kept = append(kept, h)
+		if !h.setsUp() {
 			settled = len(kept)
 		}
 		settled = max(settled, from)

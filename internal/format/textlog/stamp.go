@@ -84,7 +84,8 @@ func parseStamp(before, clock []byte) stamp {
 	hour, minute, second := digits(clock[:2]), digits(clock[3:5]), digits(clock[6:8])
 	nanos, after := fraction(clock[clockBytes:])
 	if (hasShape(after, " AM") || hasShape(after, " PM")) && hour <= 12 && (len(after) == 3 || after[3] < 'A' || after[3] == ']') {
-		if hour %= 12; after[1] == 'P' {
+		hour %= 12
+		if after[1] == 'P' {
 			hour += 12
 		}
 		after = after[len(" AM"):]
@@ -147,7 +148,8 @@ func zoneOffset(text []byte) (offset time.Duration, zoned bool) {
 	default:
 		return 0, false
 	}
-	if offset = time.Duration(60*digits(text[1:3])+minutes) * time.Minute; text[0] == '-' {
+	offset = time.Duration(60*digits(text[1:3])+minutes) * time.Minute
+	if text[0] == '-' {
 		offset = -offset
 	}
 	return offset, offset.Abs() <= 14*time.Hour && minutes%15 == 0
@@ -187,7 +189,8 @@ func readFormattedTime(text, timeFormat string) (s stamp, err error) {
 	if err != nil {
 		return s, errors.New("the time group does not fit the profile's time_format")
 	}
-	if s.local, err = event.FromTime(t); strings.Contains(timeFormat, "%z") {
+	s.local, err = event.FromTime(t)
+	if strings.Contains(timeFormat, "%z") {
 		if s.yearless {
 			return s, errors.New("a time_format with %z needs a year")
 		}

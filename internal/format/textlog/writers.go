@@ -25,7 +25,8 @@ func splitWriters(s *format.Stream) []*format.Stream {
 			}
 			previous := current
 			// A step goes to the sequence that it continues most closely.
-			if current = high; e.Step <= last[high] {
+			current = high
+			if e.Step <= last[high] {
 				current = low
 			}
 			if e.Step <= last[current] {

@@ -79,7 +79,8 @@ func setArgument(s *schedule.Settings, name string, value any) error {
 	case name == "least-latency scoreHalfMeasured":
 		return errors.New("want true or false")
 	case name == "least-latency TTFTTPOTWeightFactor":
-		if s.TTFTWeight = number; !(number >= 0 && number <= 1) {
+		s.TTFTWeight = number
+		if !(number >= 0 && number <= 1) {
 			return errors.New("want a number from 0 to 1")
 		}
 	case counts[name] == nil:

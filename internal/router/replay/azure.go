@@ -29,7 +29,8 @@ func (r *reader) azure(text format.Text) error {
 func findColumns(header []string) (columns []int) {
 	for _, name := range []string{"timestamp", "contexttokens", "generatedtokens"} {
 		i := slices.IndexFunc(header, func(title string) bool { return strings.EqualFold(strings.TrimSpace(title), name) })
-		if columns = append(columns, i); i < 0 {
+		columns = append(columns, i)
+		if i < 0 {
 			return nil
 		}
 	}

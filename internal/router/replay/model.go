@@ -131,7 +131,8 @@ func (e *engine) remember(prefix []int64) {
 func (e *engine) scrape(into *schedule.Engine, now schedule.Time) {
 	into.Running = schedule.Measured(float64(len(e.running)), now, schedule.LoadLife)
 	into.Waiting = schedule.Measured(float64(len(e.waiting)), now, schedule.LoadLife)
-	if into.KVUsage = schedule.Measured(float64(e.used)/kvTokens, now, schedule.LoadLife); e.ttftCount > 0 {
+	into.KVUsage = schedule.Measured(float64(e.used)/kvTokens, now, schedule.LoadLife)
+	if e.ttftCount > 0 {
 		into.TTFT = schedule.Measured(e.ttftSum/e.ttftCount, now, schedule.LatencyLife)
 	}
 	if e.gapCount > 0 {

@@ -160,7 +160,8 @@ func measure(trace []Request, policy *schedule.Policy, options Options, rate flo
 	for seed := range totals {
 		runs.Go(func() error {
 			s := simulate(trace, policy, options, rate, uint64(seed))
-			if totals[seed] = s.tally.Report().Total; options.Cold > 0 && s.inWindow > 0 {
+			totals[seed] = s.tally.Report().Total
+			if options.Cold > 0 && s.inWindow > 0 {
 				coldShares[seed] = new(s.toCold / s.inWindow * float64(options.Replicas) / float64(options.Cold))
 			}
 			return nil

@@ -58,7 +58,8 @@ var epoch = time.Unix(1767225600, 0)
 // simulate takes the rate at which the requests arrive once all replicas are there.
 func simulate(trace []Request, policy *schedule.Policy, options Options, rate float64, seed uint64) *simulation {
 	s := &simulation{Options: options, layout: policy.Layout, scheduler: schedule.New(policy, seed), nodes: map[*schedule.Replica]*node{}}
-	if s.tally.SLO = s.SLO; s.Shed {
+	s.tally.SLO = s.SLO
+	if s.Shed {
 		s.scheduler.ShedTTFT, s.scheduler.ShedTPOT = s.SLO.TTFT, s.SLO.TPOT
 	}
 	s.join(s.Replicas-s.Cold, false)
@@ -71,13 +72,15 @@ func simulate(trace []Request, policy *schedule.Policy, options Options, rate fl
 		}
 		// The load on each replica is the same before the cold ones join as after.
 		now += time.Duration(gap / rate * float64(s.Replicas) / float64(len(s.replicas)) * float64(time.Second))
-		if s.advance(now); i == len(trace)/2 {
+		s.advance(now)
+		if i == len(trace)/2 {
 			s.join(s.Cold, true)
 			joinedAt = now
 		}
 		chosen := s.arrive(&trace[i], math.Exp(estimateError*guesses.NormFloat64()), now)
 		if chosen != nil && i >= len(trace)/2 && now-joinedAt < coldWindow {
-			if s.inWindow++; chosen.cold {
+			s.inWindow++
+			if chosen.cold {
 				s.toCold++
 			}
 		}
@@ -116,7 +119,8 @@ func (s *simulation) runEngines(until schedule.Time) {
 		n := s.busy[0]
 		now := n.stepEnds
 		n.end(func(q *sequence) { s.token(q, now) }, func(q *sequence) { s.finish(q, now) })
-		if n.begin(now); n.busy {
+		n.begin(now)
+		if n.busy {
 			heap.Fix(&s.busy, 0)
 		} else {
 			heap.Pop(&s.busy)
@@ -144,7 +148,8 @@ func (s *simulation) arrive(r *Request, misjudged float64, now schedule.Time) *n
 		return nil
 	}
 	n := s.nodes[ticket.Replica]
-	if n.waiting = append(n.waiting, &sequence{Request: r, ticket: ticket, arrived: now}); !n.busy {
+	n.waiting = append(n.waiting, &sequence{Request: r, ticket: ticket, arrived: now})
+	if !n.busy {
 		n.begin(now)
 		heap.Push(&s.busy, n)
 	}

@@ -60,7 +60,8 @@ func Read(text format.Text) (trace []Request, warnings []string, err error) {
 	default:
 		err = r.azure(text)
 	}
-	if r.skipped.Report(&r.result, text.File); err == nil && len(r.trace) == 0 {
+	r.skipped.Report(&r.result, text.File)
+	if err == nil && len(r.trace) == 0 {
 		err = errors.New(strings.Join(append([]string{"it has no requests"}, r.result.Warnings...), "; "))
 	}
 	slices.SortStableFunc(r.trace, func(a, b Request) int { return cmp.Compare(a.At, b.At) })

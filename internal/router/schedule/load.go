@@ -50,7 +50,8 @@ func init() {
 func invert(loads []float64, round func(float64) float64) {
 	highest := slices.Max(loads)
 	for i, load := range loads {
-		if loads[i] = 100; highest > 0 {
+		loads[i] = 100
+		if highest > 0 {
 			loads[i] = round(100 * (highest - load) / highest)
 		}
 	}

@@ -75,7 +75,8 @@ type Policy struct {
 func NewPolicy(name string, filterNames []string, weighted []Weighted, settings Settings) (*Policy, error) {
 	p := &Policy{Name: name, Scorers: weighted, settings: settings}
 	for _, name := range filterNames {
-		if p.filters = append(p.filters, filters[name]); filters[name] == nil {
+		p.filters = append(p.filters, filters[name])
+		if filters[name] == nil {
 			return nil, missing("filter", name, slices.Collect(maps.Keys(filters)))
 		}
 	}

@@ -45,7 +45,8 @@ func medianOf(replicas []*Replica, of func(*Replica) *Measure, now Time) float64
 			values, i = append(values, m.Value), i+len(replicas)/sample
 		}
 	}
-	if slices.Sort(values); len(values) == 0 {
+	slices.Sort(values)
+	if len(values) == 0 {
 		return 0
 	}
 	return values[(len(values)-1)/2]
@@ -64,7 +65,8 @@ func (r *Replica) speed(median float64, now Time) float64 {
 }
 
 func (r *Replica) learn(seconds, work float64, now Time) {
-	if r.evidence *= memory; r.Speed.State(now) != Fresh {
+	r.evidence *= memory
+	if r.Speed.State(now) != Fresh {
 		r.evidence = 0
 	}
 	r.Speed = Measured((r.Speed.Value*r.evidence+seconds)/(r.evidence+work), now, LatencyLife)

@@ -115,7 +115,8 @@ func (x *prefixIndex) add(r *Replica, blocks []Block) {
 		if i < 0 && len(list) < maxHolders {
 			list = append(list, holder{})
 		}
-		if before = block.Tokens; i < 0 {
+		before = block.Tokens
+		if i < 0 {
 			i = len(list) - 1
 		}
 		copy(list[1:], list[:i])

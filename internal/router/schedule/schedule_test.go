@@ -95,7 +95,8 @@ func TestLeastLatency(t *testing.T) {
 		for i, pair := range c.latencies {
 			f.replicas[i].Engine = schedule.Engine{TTFT: f.measured(pair[0]), TPOT: f.measured(pair[1])}
 		}
-		if f.book(""); !slices.Equal(f.scores, c.want) {
+		f.book("")
+		if !slices.Equal(f.scores, c.want) {
 			t.Errorf("%s: %v, want %v", name, f.scores, c.want)
 		}
 	}
@@ -108,7 +109,8 @@ func TestAMeasureThatIsTooOldIsNeutral(t *testing.T) {
 		f.book("")
 		fresh := slices.Clone(f.scores)
 		f.now += time.Minute
-		if f.book(""); !slices.Equal(append(fresh, f.scores...), []float64{100, 50, 50, 50}) || f.replicas[0].Engine.TTFT.State(f.now) != schedule.TooOld {
+		f.book("")
+		if !slices.Equal(append(fresh, f.scores...), []float64{100, 50, 50, 50}) || f.replicas[0].Engine.TTFT.State(f.now) != schedule.TooOld {
 			t.Errorf("%s: %v, then %v", policy, fresh, f.scores)
 		}
 	}
@@ -120,7 +122,8 @@ func TestLeastRequestAndLoRAAffinity(t *testing.T) {
 		f.replicas[i].InFlight, f.replicas[i].Engine = int(load[0]), schedule.Engine{Running: f.measured(load[1]), Waiting: f.measured(load[2])}
 	}
 	f.replicas[3].InFlight = 10
-	if f.book(""); !slices.Equal(f.scores, []float64{98, 0, 90}) {
+	f.book("")
+	if !slices.Equal(f.scores, []float64{98, 0, 90}) {
 		t.Error(f.scores)
 	}
 
@@ -146,18 +149,21 @@ func TestTiesAreSpreadEvenly(t *testing.T) {
 func TestKthenasPrefixCacheLearnsFromFinishedAnswers(t *testing.T) {
 	f, prompt := newFleet("prefix-cache", 2, func(s *schedule.Settings) { s.Prefix.CacheBlocks = 6 }), strings.Repeat("a", 128)
 	ticket, _ := f.book(prompt)
-	if f.book(prompt); slices.Max(f.scores) != 0 {
+	f.book(prompt)
+	if slices.Max(f.scores) != 0 {
 		t.Error(f.scores)
 	}
 	ticket.Release(schedule.Outcome{Complete: true}, f.now)
-	if f.book(prompt + strings.Repeat("b", 65)); !slices.Equal(f.scores, []float64{50, 0}) {
+	f.book(prompt + strings.Repeat("b", 65))
+	if !slices.Equal(f.scores, []float64{50, 0}) {
 		t.Error(f.scores)
 	}
 	for _, other := range []string{"c", "d", "e", "f", "g", "h", "i", "j", "k"} {
 		ticket, _ = f.book(strings.Repeat(other, 128))
 		ticket.Release(schedule.Outcome{Complete: true}, f.now)
 	}
-	if f.book(prompt); slices.Max(f.scores) != 0 {
+	f.book(prompt)
+	if slices.Max(f.scores) != 0 {
 		t.Errorf("it was never evicted: %v", f.scores)
 	}
 }
@@ -171,7 +177,8 @@ func TestAffinityYieldsToLoad(t *testing.T) {
 	for n := range 200 {
 		ticket, i := f.book(prompt + fmt.Sprint(n))
 		ticket.FirstToken(f.now + 50*time.Millisecond)
-		if taken[i]++; n < 10 && i != home {
+		taken[i]++
+		if n < 10 && i != home {
 			t.Fatalf("request %d left its prefix's replica", n)
 		}
 	}
@@ -277,7 +284,8 @@ func BenchmarkDecision(b *testing.B) {
 				ticket, _ := f.Book(&schedule.Request{Tokens: 2000, Blocks: f.layout.Cut("m", prompt), Streams: true}, f.replicas, nil, f.now)
 				f.now += time.Millisecond
 				ticket.FirstToken(f.now + alike(0))
-				if ticket.Progress(10, time.Second, f.now); held[n%len(held)] != nil {
+				ticket.Progress(10, time.Second, f.now)
+				if held[n%len(held)] != nil {
 					held[n%len(held)].Release(schedule.Outcome{Complete: true}, f.now)
 				}
 				held[n%len(held)] = ticket

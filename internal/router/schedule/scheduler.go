@@ -61,7 +61,8 @@ func New(policy *Policy, seed uint64) *Scheduler {
 
 // SetPolicy keeps what has been learned, but for prefixes that were cut in another way.
 func (s *Scheduler) SetPolicy(policy *Policy) {
-	if s.policy, s.scores, s.round.Settings = policy, make([][]float64, len(policy.Scorers)), &policy.settings; s.index.layout != policy.Layout {
+	s.policy, s.scores, s.round.Settings = policy, make([][]float64, len(policy.Scorers)), &policy.settings
+	if s.index.layout != policy.Layout {
 		s.index.match(nil)
 		s.index = prefixIndex{layout: policy.Layout}
 	}
@@ -69,7 +70,8 @@ func (s *Scheduler) SetPolicy(policy *Policy) {
 
 // Welcome is for a replica that joins, or comes back. If others are at work already, it is eased in.
 func (s *Scheduler) Welcome(r *Replica) {
-	if r.Forget(); s.round.medianSpeed > 0 {
+	r.Forget()
+	if s.round.medianSpeed > 0 {
 		r.newcomer, r.allowance, r.turn = newcomerRequests, 0, s.round.turn
 	}
 }
@@ -100,7 +102,8 @@ func (s *Scheduler) Book(request *Request, replicas []*Replica, eligible func(in
 		s.findRelief(&d)
 	}
 	r := round.Candidates[d.Chosen]
-	if d.Scores, d.Totals, d.Expected, d.IsProbe = s.scores, s.totals, s.expected(r), r == round.probed; s.Explain != nil {
+	d.Scores, d.Totals, d.Expected, d.IsProbe = s.scores, s.totals, s.expected(r), r == round.probed
+	if s.Explain != nil {
 		s.Explain(new(d))
 	}
 	if d.Shed != nil {
@@ -170,7 +173,8 @@ func (s *Scheduler) book(r *Replica, d *Decision) *Ticket {
 	if d.IsProbe || r.InFlight == 0 && d.Now-r.chosenAt > shedProbe {
 		r.evidence /= 4 // it may have changed since
 	}
-	if r.InFlight, r.Pending, r.turn, r.chosenAt = r.InFlight+1, r.Pending+t.pending, d.turn, d.Now; r.newcomer > 0 {
+	r.InFlight, r.Pending, r.turn, r.chosenAt = r.InFlight+1, r.Pending+t.pending, d.turn, d.Now
+	if r.newcomer > 0 {
 		r.newcomer, r.allowance = r.newcomer-1, max(r.allowance-1, 0)
 	}
 	if !request.Streams && t.Expected > 0 {

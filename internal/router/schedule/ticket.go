@@ -44,7 +44,8 @@ func (t *Ticket) FirstToken(now Time) {
 		return
 	}
 	t.stopPending()
-	if t.answered = true; !t.request.Unmeasured {
+	t.answered = true
+	if !t.request.Unmeasured {
 		ttft := max(now-t.at, 1).Seconds()
 		t.learn(ttft, now)
 		t.Replica.TTFT.blend(ttft, now)
@@ -57,7 +58,8 @@ const ProgressEvery = 500 * time.Millisecond
 // Progress records that so many more tokens came in a stretch of time that ends now.
 func (t *Ticket) Progress(tokens int, took time.Duration, now Time) {
 	r := t.Replica
-	if r.gaps /= 1 + (now-r.TPOT.At).Seconds()/gapSeconds; r.TPOT.State(now) != Fresh {
+	r.gaps /= 1 + (now-r.TPOT.At).Seconds()/gapSeconds
+	if r.TPOT.State(now) != Fresh {
 		r.gaps = 0
 	}
 	r.TPOT = Measured((r.TPOT.Value*r.gaps+took.Seconds())/(r.gaps+float64(tokens)), now, LatencyLife)

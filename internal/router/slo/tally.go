@@ -82,7 +82,8 @@ func counterOf(groups *map[string]*counter, name string) *counter {
 // Add keeps nothing of the entry.
 func (t *Tally) Add(e *Entry) {
 	good := t.SLO.Met(e)
-	if t.total.add(e, good); e.Replica != "" {
+	t.total.add(e, good)
+	if e.Replica != "" {
 		counterOf(&t.replicas, e.Replica).add(e, good)
 	}
 	if e.Outcome == Rejected {
@@ -91,7 +92,8 @@ func (t *Tally) Add(e *Entry) {
 		}
 		return
 	}
-	if counterOf(&t.models, e.Model).add(e, good); e.Outcome == OK && e.TTFTMS == nil {
+	counterOf(&t.models, e.Model).add(e, good)
+	if e.Outcome == OK && e.TTFTMS == nil {
 		t.unstreamed++
 	}
 	if t.first.IsZero() || e.Time.Before(t.first) {
@@ -126,7 +128,8 @@ func (c *counter) add(e *Entry, good bool) {
 	note(&c.ttft, e.TTFTMS)
 	note(&c.tpot, e.TPOTMS)
 	note(&c.placement, e.PlacementMS)
-	if c.Requests++; good {
+	c.Requests++
+	if good {
 		c.Good++
 	}
 }
@@ -141,7 +144,8 @@ func quantiles(lengths []time.Duration) (q Quantiles) {
 
 func (c *counter) group(seconds float64) Group {
 	g := c.Group
-	if g.TTFT, g.TPOT, g.E2E, g.Placement = quantiles(c.ttft), quantiles(c.tpot), quantiles(c.e2e), quantiles(c.placement); g.Requests > 0 {
+	g.TTFT, g.TPOT, g.E2E, g.Placement = quantiles(c.ttft), quantiles(c.tpot), quantiles(c.e2e), quantiles(c.placement)
+	if g.Requests > 0 {
 		g.AttainmentPercent = new(100 * float64(g.Good) / float64(g.Requests))
 	}
 	if seconds > 0 {
@@ -161,7 +165,8 @@ func (t *Tally) Report() *Report {
 		return all
 	}
 	r.Total, r.Models, r.Replicas = t.total.group(r.Seconds), list(t.models), list(t.replicas)
-	if r.Total.Name = "all"; t.unstreamed > 0 && t.SLO.TTFT+t.SLO.TPOT > 0 {
+	r.Total.Name = "all"
+	if t.unstreamed > 0 && t.SLO.TTFT+t.SLO.TPOT > 0 {
 		r.Warnings = append(r.Warnings, human.Plural(t.unstreamed, "answer")+" showed no first token, as when not streamed; such a one is good if its whole time is within what the bounds allow together")
 	}
 	return r

@@ -66,7 +66,8 @@ func (w *Watcher) Write(piece []byte) {
 		if cr := bytes.IndexByte(piece[:min(end, maxHeld)], '\r'); cr >= 0 {
 			end = cr
 		}
-		if w.afterCR = end < len(piece) && piece[end] == '\r'; end == len(piece) {
+		w.afterCR = end < len(piece) && piece[end] == '\r'
+		if end == len(piece) {
 			w.hold(piece, maxHeld)
 			return
 		}
@@ -100,7 +101,8 @@ func (w *Watcher) Close() {
 
 func (w *Watcher) line(line []byte) {
 	if data, isData := bytes.CutPrefix(line, []byte("data:")); isData {
-		if w.scan(data); len(data) < 16 && string(bytes.TrimSpace(data)) == "[DONE]" {
+		w.scan(data)
+		if len(data) < 16 && string(bytes.TrimSpace(data)) == "[DONE]" {
 			w.Ended = true
 		}
 	} else if len(line) == 0 && w.hasOutput {
@@ -168,7 +170,8 @@ func (w *Watcher) field(key, value []byte) {
 }
 
 func (w *Watcher) countPrompt(part *int, value []byte) {
-	if *part = max(*part, count(value)); w.API == Messages {
+	*part = max(*part, count(value))
+	if w.API == Messages {
 		w.PromptTokens = w.uncached + w.cacheRead + w.cacheWritten
 	} else {
 		w.PromptTokens = w.uncached

@@ -25,7 +25,8 @@ func (e *Error) Write(w http.ResponseWriter) {
 	case e.Status >= http.StatusInternalServerError:
 		kind = "server_error"
 	}
-	if w.Header().Set("Content-Type", "application/json"); e.RetryAfter > 0 {
+	w.Header().Set("Content-Type", "application/json")
+	if e.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(e.RetryAfter))
 	}
 	w.WriteHeader(e.Status)
