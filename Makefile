@@ -28,7 +28,7 @@ test: build lint-python
 	$(DEV_ENV)/bin/pytest --quiet -m "not install"
 
 test-race:
-	go test -race -tags integration ./...
+	go test -race -timeout 30m -tags integration ./...
 
 # Needs PostgreSQL, Prometheus and Chromium, and starts each itself.
 test-integration: $(DEV_ENV)/ready

@@ -21,13 +21,13 @@ profile, or to keep a run's history without its logs.`,
 		Example: `  chiphours events train.log --profile my-fork.yaml
   chiphours events logs/ -o run.jsonl`,
 		RunE: func(command *cobra.Command, paths []string) error {
-			jobs, warnings, err := f.read(command, paths)
+			logs, err := f.read(command, paths)
 			if err != nil {
 				return failed(err)
 			}
-			warn(command, warnings...)
-			return failed(writeOutput(command, output, sourcesOf(jobs), func(w io.Writer) error {
-				for _, job := range jobs {
+			warn(command, logs.warnings...)
+			return failed(writeOutput(command, output, logs.files(), func(w io.Writer) error {
+				for _, job := range logs.jobs {
 					warn(command, job.Warnings...)
 					job.KeepWarnings()
 					if err := jsonlog.Write(w, job.Name, event.Normalize(job.Events)); err != nil {

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -28,9 +28,8 @@ type logFlags struct {
 	zone     *time.Location
 	stitch   stitch.Options
 
-	// wants is what is read besides events, and skips may hold those. readings is what was last found.
-	wants, skips  format.Contents
-	readings      readings.ByJob
+	// wants is what is read, which is events alone if it is zero.
+	wants         format.Contents
 	lastingLabels bool
 }
 
@@ -46,8 +45,15 @@ func (f *logFlags) register(command *cobra.Command) {
 	command.Args = needsArgs("give a log file, a folder, a glob, or - for standard input")
 }
 
-func sourcesOf(jobs []stitch.Job) (files []string) {
-	for _, job := range jobs {
+// logContents is what some logs hold. The warnings are about what belongs to no job.
+type logContents struct {
+	jobs     []stitch.Job
+	readings readings.ByJob
+	warnings []string
+}
+
+func (c logContents) files() (files []string) {
+	for _, job := range c.jobs {
 		for _, source := range job.Sources {
 			files = append(files, source.File)
 		}
@@ -55,21 +61,28 @@ func sourcesOf(jobs []stitch.Job) (files []string) {
 	return files
 }
 
-// read returns the jobs in paths that --job asks for, and warnings about what belongs to none.
-func (f *logFlags) read(command *cobra.Command, paths []string) ([]stitch.Job, []string, error) {
-	jobs, warnings, err := f.readAll(command, paths)
-	if err == nil {
-		jobs, err = pickJob(jobs, f.job)
-	}
-	return jobs, warnings, err
+func (c logContents) noEvents() error {
+	return fmt.Errorf("no usable events\n  %s", strings.Join(c.warnings, "\n  "))
 }
 
-func (f *logFlags) readAll(command *cobra.Command, paths []string) ([]stitch.Job, []string, error) {
-	options := input.Options{LastingLabels: f.lastingLabels, Wants: f.wants | format.Events&^f.skips, Table: f.table, Zone: f.zone, Stdin: command.InOrStdin()}
+// read has at least one job, and only the one that --job asks for.
+func (f *logFlags) read(command *cobra.Command, paths []string) (logContents, error) {
+	c, err := f.readAll(command, paths)
+	if err != nil {
+		return c, err
+	} else if len(c.jobs) == 0 {
+		return c, c.noEvents()
+	}
+	c.jobs, err = pickJob(c.jobs, f.job)
+	return c, err
+}
+
+func (f *logFlags) readAll(command *cobra.Command, paths []string) (c logContents, err error) {
+	options := input.Options{LastingLabels: f.lastingLabels, Wants: cmp.Or(f.wants, format.Events), Table: f.table, Zone: f.zone, Stdin: command.InOrStdin()}
 	for _, path := range f.profiles {
 		profile, err := readProfile(path)
 		if err != nil {
-			return nil, nil, fmt.Errorf("profile %s: %w", path, err)
+			return c, fmt.Errorf("profile %s: %w", path, err)
 		}
 		options.Profiles = append(options.Profiles, profile)
 	}
@@ -86,23 +99,18 @@ func (f *logFlags) readAll(command *cobra.Command, paths []string) ([]stitch.Job
 		_ = bar.Finish() // it only draws
 	}
 	if err != nil {
-		return nil, nil, err
+		return c, err
 	}
-	f.readings = loaded.TakeReadings()
-	var jobs []stitch.Job
-	var warnings []string
-	if f.skips == 0 {
-		jobs, warnings = stitch.Jobs(loaded.Files, f.stitch)
+	c.readings = loaded.TakeReadings()
+	if options.Wants&format.Events != 0 {
+		c.jobs, c.warnings = stitch.Jobs(loaded.Files, f.stitch)
 	}
-	warnings = append(loaded.Warnings, warnings...)
-	if len(jobs) == 0 {
-		warnings = append(warnings, loaded.FileWarnings()...)
-		return nil, warnings, fmt.Errorf("%w\n  %s", errNoEvents, strings.Join(warnings, "\n  "))
+	c.warnings = append(loaded.Warnings, c.warnings...)
+	if len(c.jobs) == 0 {
+		c.warnings = append(c.warnings, loaded.FileWarnings()...)
 	}
-	return jobs, warnings, nil
+	return c, nil
 }
-
-var errNoEvents = errors.New("no usable events")
 
 // maxListed is how many names or warnings an error lists.
 const maxListed = 20

@@ -84,8 +84,8 @@ what was sent of them before. --follow keeps sending as they grow.`,
 				return errors.New("--follow needs files; for a program's output, use chiphours run --server")
 			}
 			f.logs.wants, f.logs.lastingLabels = format.Workers|format.Waits, true
-			if f.noLedger {
-				f.logs.skips = format.Events
+			if !f.noLedger {
+				f.logs.wants |= format.Events
 			}
 			f.command, f.mirror.Patience = command, f.patience
 			f.mirror.Warn = func(warning string) { f.warnOnce(warning) }
@@ -137,13 +137,12 @@ func ofJobs(names []string) string {
 type errUnread struct{ error }
 
 func (f *pushFlags) once(ctx context.Context, paths []string) (int, error) {
-	f.logs.readings = nil
-	all, warnings, err := f.logs.readAll(f.command, paths)
-	var jobs []stitch.Job
-	if err == nil {
-		jobs, err = pickJob(all, f.logs.job)
-	} else if errors.Is(err, errNoEvents) && len(f.logs.readings) > 0 {
-		err = nil
+	logs, err := f.logs.readAll(f.command, paths)
+	jobs, warnings := logs.jobs, logs.warnings
+	if len(jobs) > 0 {
+		jobs, err = pickJob(jobs, f.logs.job)
+	} else if err == nil && len(logs.readings) == 0 {
+		err = logs.noEvents()
 	}
 	if err != nil {
 		return 0, errUnread{err}
@@ -155,12 +154,11 @@ func (f *pushFlags) once(ctx context.Context, paths []string) (int, error) {
 	if !f.untilInput { // they would be mixed into the training's own output
 		f.warnOnce(warnings...)
 	}
-	return f.mirror.Update(ctx, push.Reading{Jobs: jobs, Partial: len(jobs) < len(all) || len(jobs) == 0, Readings: f.readingsFor(jobs)})
+	return f.mirror.Update(ctx, push.Reading{Jobs: jobs, Partial: len(jobs) < len(logs.jobs) || len(jobs) == 0, Readings: f.readingsFor(jobs, logs.readings)})
 }
 
 // readingsFor finds a job for the readings that name none.
-func (f *pushFlags) readingsFor(jobs []stitch.Job) readings.ByJob {
-	all := f.logs.readings
+func (f *pushFlags) readingsFor(jobs []stitch.Job, all readings.ByJob) readings.ByJob {
 	if f.logs.job != "" {
 		all.Only(f.logs.job)
 	} else if unnamed := all[""]; unnamed != nil && len(unnamed.Snapshots()) == 0 {

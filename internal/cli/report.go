@@ -100,20 +100,21 @@ func (f *reportFlags) parse() (err error) {
 
 func (f *reportFlags) run(command *cobra.Command, paths []string) error {
 	if f.workers {
-		f.wants = format.Workers
+		f.wants = format.Events | format.Workers
 	}
-	jobs, warnings, err := f.read(command, paths)
+	logs, err := f.read(command, paths)
 	if err != nil {
 		return err
 	}
+	jobs, warnings := logs.jobs, logs.warnings
 	if len(jobs) == 1 {
-		f.readings.Adopt(jobs[0].Name)
-	} else if f.workers && f.readings[""] != nil {
+		logs.readings.Adopt(jobs[0].Name)
+	} else if f.workers && logs.readings[""] != nil {
 		warnings = append(warnings, "some workers' statistics name no job, so they were left out; --job gives them to one")
 	}
 	var reported []*report.Job
 	for _, job := range jobs {
-		if j := f.account(job); j != nil {
+		if j := f.account(job, logs.readings[job.Name]); j != nil {
 			reported = append(reported, j)
 		}
 	}
@@ -121,7 +122,7 @@ func (f *reportFlags) run(command *cobra.Command, paths []string) error {
 		return fmt.Errorf("no job had started by %s", f.queryTime)
 	}
 	result := report.New(withoutIdle(reported, f.report.View), warnings, f.report.Price)
-	return writeOutput(command, f.output, sourcesOf(jobs), func(w io.Writer) error {
+	return writeOutput(command, f.output, logs.files(), func(w io.Writer) error {
 		look := lookOf(command, w, f.format, render.Warnings(result))
 		look.Zone = cmp.Or(f.zone, time.UTC)
 		return f.writer.Write(w, result, look)
@@ -129,7 +130,7 @@ func (f *reportFlags) run(command *cobra.Command, paths []string) error {
 }
 
 // account returns nil for a job that had not started at the query time.
-func (f *reportFlags) account(job stitch.Job) *report.Job {
+func (f *reportFlags) account(job stitch.Job, set *readings.Set) *report.Job {
 	at := f.queryTime
 	if f.at == "now" {
 		for _, e := range job.Events { // its clock may be ahead of ours
@@ -144,7 +145,7 @@ func (f *reportFlags) account(job stitch.Job) *report.Job {
 		subject.Sources = append(subject.Sources, report.Source(source))
 	}
 	j := report.NewJob(subject, f.report)
-	if set := f.readings[job.Name]; f.workers && set != nil {
+	if f.workers && set != nil {
 		j.Workers = readings.ByJob{job.Name: set}.Workers(workers.DefaultTop)
 	} else if f.workers {
 		j.Warnings = append(j.Warnings, "the logs hold no statistics of its workers")

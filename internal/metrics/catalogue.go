@@ -6,7 +6,6 @@ package metrics
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Metric is an entry of the catalogue.
@@ -167,17 +166,4 @@ func (m *Metric) allLabels() []string {
 		return slices.Concat(JobLabels, m.Labels)
 	}
 	return m.Labels
-}
-
-// Table returns the catalogue as Markdown.
-func Table() string {
-	text := "| Metric | Type | Unit | Own labels | Cumulative | Meaning |\n|---|---|---|---|---|---|\n"
-	for _, m := range Catalogue {
-		cumulative := "no"
-		if m.Cumulative != "" {
-			cumulative = m.Cumulative
-		}
-		text += fmt.Sprintf("| `%s` | %s | %s | %s | %s | %s |\n", m.Name, m.Type, m.Unit, strings.Join(m.Labels, ", "), cumulative, m.Help)
-	}
-	return text
 }

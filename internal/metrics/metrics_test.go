@@ -3,6 +3,7 @@ package metrics_test
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -74,9 +75,21 @@ func TestTheManualHasTheCatalogue(t *testing.T) {
 	text, err := os.ReadFile(page)
 	testenv.Must(t, err)
 	prose, _, _ := strings.Cut(string(text), "| Metric |")
-	if want := prose + metrics.Table(); *update {
+	if want := prose + markdownTable(); *update {
 		testenv.Must(t, os.WriteFile(page, []byte(want), 0o600))
 	} else if string(text) != want {
 		t.Error("the table is out of date; run make golden")
 	}
+}
+
+func markdownTable() string {
+	text := "| Metric | Type | Unit | Own labels | Cumulative | Meaning |\n|---|---|---|---|---|---|\n"
+	for _, m := range metrics.Catalogue {
+		cumulative := "no"
+		if m.Cumulative != "" {
+			cumulative = m.Cumulative
+		}
+		text += fmt.Sprintf("| `%s` | %s | %s | %s | %s | %s |\n", m.Name, m.Type, m.Unit, strings.Join(m.Labels, ", "), cumulative, m.Help)
+	}
+	return text
 }

@@ -123,23 +123,3 @@ func (s *Serving) seriesOf(model string) *modelSeries {
 	}
 	return s.models[model]
 }
-
-func servingBoard() board {
-	rate := func(m *Metric, suffix, by, matchers string) string {
-		return "sum by (" + by + ") (rate(" + m.Name + suffix + "{" + matchers + "}[$__rate_interval]))"
-	}
-	quantile := func(title, q string, m *Metric) panel {
-		return panel{title, lines, "s", "histogram_quantile(" + q + ", " + rate(m, "_bucket", "model, le", "") + ")", "{{model}}", m.Help + " Estimated within its bucket.", 12}
-	}
-	return board{name: "serving", title: "Serving", unfiltered: true, panels: []panel{
-		{"SLO attainment", lines, "percentunit", rate(GoodRequests, "", "model", "") + " / " + rate(Requests, "", "model", `outcome!="rejected"`), "{{model}}", "Good requests over all, with shed and failed ones as misses.", 12},
-		{"Goodput", lines, "reqps", rate(GoodRequests, "", "model", ""), "{{model}}", "Requests that met the SLO, each second.", 12},
-		{"Requests by outcome", stacked, "reqps", rate(Requests, "", "outcome", ""), "{{outcome}}", "Requests that ended, each second.", 12},
-		{"Requests by replica", stacked, "reqps", rate(ReplicaRequests, "", "replica", ""), "{{replica}}", "Requests that ended, each second.", 12},
-		quantile("Median TTFT", "0.5", TTFT), quantile("99th percentile of TTFT", "0.99", TTFT),
-		quantile("99th percentile of TPOT", "0.99", TPOT), quantile("99th percentile of placement time", "0.99", RouterPlacement),
-		total("In flight", ReplicaInFlight, lines, "sum by (replica) ("+ReplicaInFlight.Name+")", "{{replica}}", "routers"),
-		total("Replicas by state", ReplicaState, stacked, "count by (state) ("+ReplicaState.series()+")", "{{state}}", "replicas"),
-		plot("TTFT by replica", ReplicaTTFT, lines, "{{replica}}"), plot("KV cache in use", ReplicaKVUsage, lines, "{{replica}}"),
-	}}
-}

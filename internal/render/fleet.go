@@ -65,18 +65,6 @@ func (f fleet) Grid() grid {
 	return g
 }
 
-func (g *grid) dropColumn(title string) {
-	for i, c := range g.Columns {
-		if c.Title == title {
-			g.Columns = append(g.Columns[:i], g.Columns[i+1:]...)
-			for r, row := range g.Rows {
-				g.Rows[r] = append(row[:i], row[i+1:]...)
-			}
-			return
-		}
-	}
-}
-
 // Warnings returns every warning in a report. With several jobs, each says
 // whose it is, and one that many share stands once.
 func Warnings(r *report.Report) []string {

@@ -84,7 +84,7 @@ func writePage(w io.Writer, around frame, r *report.Report, options Options) err
 	} else {
 		p.Fleet = &jobGroup{Headlines: f.Headlines(), Grid: f.Grid()}
 		for i := range detailed {
-			p.Fleet.Links = append(p.Fleet.Links, fmt.Sprintf("#job-%d", i))
+			p.Fleet.Grid.Links = append(p.Fleet.Grid.Links, fmt.Sprintf("#job-%d", i))
 		}
 		if len(detailed) < len(r.Jobs) {
 			p.Fleet.Grid.Note = fmt.Sprintf("The %d that lost most follow in detail.", len(detailed))

@@ -51,9 +51,7 @@ type jobGroup struct {
 	link
 	Headlines []string
 	Grid      grid
-	// Links leads to the job of each row.
-	Links []string
-	fleet report.Fleet
+	fleet     report.Fleet
 }
 
 var liveOptions = Options{Zone: time.UTC}
@@ -103,7 +101,7 @@ func (v LiveFleet) group(value string, jobs []*report.Job, rows int) jobGroup {
 		g.Grid.Note = "The " + human.Count(len(f.Jobs)) + " that lost most, of " + human.Count(len(jobs)) + "."
 	}
 	for i, j := range f.Jobs {
-		g.Links = append(g.Links, "/jobs/"+url.PathEscape(j.Job))
+		g.Grid.Links = append(g.Grid.Links, "/jobs/"+url.PathEscape(j.Job))
 		if state, quiet := &g.Grid.Rows[i][len(g.Grid.Columns)-1], v.Now.Sub(j.LastEventAt); j.State == ledger.Unfinished {
 			*state = "running"
 			if quiet > quietAfter {

@@ -79,12 +79,12 @@ func histogram(g *placement.Group) panel {
 		counts = append(counts, b.Count-before.Count)
 		if before.Count < g.Count && b.Count > 0 || !g.Exact && g.Count > 0 && len(g.Buckets) <= 8 {
 			p.Grid.Rows = append(p.Grid.Rows, []string{sign + ms(*bound), words, human.Count(b.Count - before.Count)})
-			p.Bars = append(p.Bars, float64(b.Count-before.Count))
+			p.Grid.Bars = append(p.Grid.Bars, float64(b.Count-before.Count))
 		}
 		before = b
 	}
-	for i := range p.Bars {
-		p.Bars[i] /= float64(slices.Max(counts))
+	for i := range p.Grid.Bars {
+		p.Grid.Bars[i] /= float64(slices.Max(counts))
 	}
 	if g.PilesUp != nil && g.Exact {
 		p.Notes = append(p.Notes, "Most waits pile into the "+*g.PilesUp+" bucket; the quantiles are exact all the same, to the resolution of the source's clock.")

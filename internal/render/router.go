@@ -20,7 +20,7 @@ func RouterStatus(s *status.Status) *Sheet {
 	ready := 0
 	for _, r := range s.Replicas {
 		replicas.Grid.Rows = append(replicas.Grid.Rows, []string{
-			r.Replica, r.State, shorten(cmp.Or(strings.Join(r.Models, ", "), "any")), human.Count(r.InFlight),
+			r.Replica, loudUnlessReady(r.State), shorten(cmp.Or(strings.Join(r.Models, ", "), "any")), human.Count(r.InFlight),
 			measure(r, "ttft_seconds"), measure(r, "tpot_seconds"), measure(r, "engine_waiting"), measure(r, "engine_kv_usage_ratio"),
 		})
 		if r.State == "ready" {
@@ -35,6 +35,13 @@ func RouterStatus(s *status.Status) *Sheet {
 		policy += " Requests that would miss it are shed."
 	}
 	return &Sheet{Title: fmt.Sprintf("Router: %d of %s ready", ready, human.Plural(len(s.Replicas), "replica")), Lead: []string{policy}, Panels: []panel{replicas, decisions(s.Decisions)}, Warnings: s.Warnings}
+}
+
+func loudUnlessReady(state string) string {
+	if state == "ready" {
+		return state
+	}
+	return strings.ToUpper(state)
 }
 
 func measure(r status.Replica, name string) string {

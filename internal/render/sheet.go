@@ -26,11 +26,7 @@ type Sheet struct {
 type panel struct {
 	Title string
 	Grid  grid
-	// Bars has a fraction for each row, or is nil.
-	Bars  []float64
 	Notes []string
-	// Links leads somewhere from each row, on a page.
-	Links []string
 }
 
 // SheetFormats lists the formats of a Sheet, the default first.
@@ -96,8 +92,8 @@ func (t *terminal) panels(panels []panel) {
 			lines := t.lines(p.Grid)
 			room := min(max(t.Width-text.StringWidthWithoutEscSequences(lines[0]), 10), 40)
 			for i, line := range lines {
-				if i > 0 && i <= len(p.Bars) {
-					line += t.tint(families[0], bar(p.Bars[i-1], room))
+				if i > 0 && i <= len(p.Grid.Bars) {
+					line += t.tint(families[0], bar(p.Grid.Bars[i-1], room))
 				}
 				t.line(line)
 			}

@@ -15,38 +15,7 @@ import (
 	"chiphours/internal/report"
 )
 
-// grid is a table of plain text. The text, Markdown and HTML formats all lay
-// out the same grids and sentences, and each escapes them in its own way.
-type grid struct {
-	Columns []column
-	Rows    [][]string
-	// Note says what was left out.
-	Note string
-}
-
-type column struct {
-	Title   string
-	Numeric bool
-}
-
-// newGrid takes titles that begin with ">" for columns of numbers.
-func newGrid(titles ...string) grid {
-	var g grid
-	for _, title := range titles {
-		text, numeric := strings.CutPrefix(title, ">")
-		g.Columns = append(g.Columns, column{text, numeric})
-	}
-	return g
-}
-
 const unknown = "?"
-
-func known[T any](value *T, word func(T) string) string {
-	if value == nil {
-		return unknown
-	}
-	return word(*value)
-}
 
 // summary words one job.
 type summary struct {

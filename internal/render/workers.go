@@ -214,7 +214,7 @@ func hitters(title string, f workers.Figures) panel {
 			mark = "≥ "
 		}
 		p.Grid.Rows = append(p.Grid.Rows, []string{shorten(h.Name), mark + human.Seconds(h.Seconds), mark + statistic("", h.Count)})
-		p.Bars = append(p.Bars, h.Seconds/cmp.Or(f.Hitters[0].Seconds, 1))
+		p.Grid.Bars = append(p.Grid.Bars, h.Seconds/cmp.Or(f.Hitters[0].Seconds, 1))
 	}
 	if slices.ContainsFunc(f.Hitters, func(h workers.TopHitter) bool { return h.LowerBound }) {
 		p.Notes = []string{"≥ marks a lower bound: the name is missing from a table that shows only its top rows."}
@@ -277,7 +277,7 @@ func WorkerIndex(jobs map[string]*workers.Summary, link func(job string) string)
 			remark = "Some workers' figures are missing."
 		}
 		p.Grid.Rows = append(p.Grid.Rows, []string{name, human.Count(s.Total.Workers), statisticOf(s.Total.Stats, workers.GCSeconds), statisticOf(s.Total.Stats, workers.JITSeconds), remark})
-		p.Links = append(p.Links, link(name))
+		p.Grid.Links = append(p.Grid.Links, link(name))
 	}
 	if len(jobs) == 0 {
 		return &Sheet{Title: "Workers", Lead: []string{"No job has sent its workers' statistics yet. The Python package does, and so does chiphours push."}}

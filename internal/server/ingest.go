@@ -14,10 +14,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"chiphours/internal/event"
 	"chiphours/internal/format"
 	"chiphours/internal/format/jsonlog"
-	"chiphours/internal/readings"
 	"chiphours/internal/store"
 )
 
@@ -140,23 +138,4 @@ func (b *batchBuffer) receive(w http.ResponseWriter, r *http.Request) (err error
 		return newProblem(http.StatusBadRequest, "the body cannot be read: "+err.Error())
 	}
 	return nil
-}
-
-// export writes what the store holds of a job, once each and in order.
-func (s *Server) export(w http.ResponseWriter, r *http.Request) {
-	job, err := s.store.Job(r.Context(), r.PathValue("job"))
-	var events []event.Event
-	if err == nil {
-		events, err = s.store.Events(r.Context(), job, 0)
-	}
-	var set readings.Set
-	if err == nil {
-		err = s.store.Readings(r.Context(), job, 0, &set)
-	}
-	if err != nil {
-		s.problemFor(err).write(w)
-		return
-	}
-	w.Header().Set("Content-Type", eventsType)
-	_ = errors.Join(jsonlog.Write(w, job.Name, event.Standing(event.Normalize(events))), jsonlog.WriteReadings(w, job.Name, &set)) // the client has gone
 }

@@ -6,13 +6,10 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"chiphours/internal/format/jsonlog"
 	"chiphours/internal/placement"
-	"chiphours/internal/readings"
 	"chiphours/internal/render"
 	"chiphours/internal/store"
 	"chiphours/internal/workers"
@@ -62,24 +59,6 @@ func (s *Server) getPlacement(ctx context.Context, in *placementQuery) (*answer[
 		return nil, s.problemFor(err)
 	}
 	return &answer[*placement.Summary]{summary}, nil
-}
-
-func (s *Server) exportReadings(w http.ResponseWriter, r *http.Request) {
-	jobs, err := s.store.Jobs(r.Context(), time.Time{})
-	if err != nil {
-		s.problemFor(err).write(w)
-		return
-	}
-	w.Header().Set("Content-Type", eventsType)
-	for _, job := range jobs {
-		if only := r.URL.Query().Get("job"); only != "" && job.Name != only {
-			continue
-		}
-		var set readings.Set
-		if s.store.Readings(r.Context(), job, 0, &set) != nil || jsonlog.WriteReadings(w, job.Name, &set) != nil {
-			panic(http.ErrAbortHandler) // so that the client cannot take a part for the whole
-		}
-	}
 }
 
 // maxIndexedJobs bounds the page that lists every job's workers.

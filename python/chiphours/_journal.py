@@ -29,12 +29,17 @@ Entry = dict[str, Any]
 _open: list["Journal"] = []
 
 
+def logs_folder(directory: str | os.PathLike[str] | None) -> Path:
+    """Where the folders of all jobs are."""
+    return Path(directory or os.environ.get("CHIPHOURS_DIR") or "chiphours-logs").absolute()
+
+
 def job_folder(job: str, directory: str | os.PathLike[str] | None = None) -> Path:
     """Where a job's files are. Names that differ never share a folder."""
     safe = re.sub(r"^\.|[^A-Za-z0-9._-]", "_", job)[:100]
     if safe != job or not job:
         safe += f"-{zlib.crc32(job.encode()):08x}"
-    return Path(directory or os.environ.get("CHIPHOURS_DIR") or "chiphours-logs", safe).absolute()
+    return logs_folder(directory) / safe
 
 
 def flush_all() -> None:

@@ -1,16 +1,12 @@
 package jsonlog
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
-
-	json "github.com/goccy/go-json"
 
 	"chiphours/internal/event"
 	"chiphours/internal/format"
@@ -277,55 +273,4 @@ func ReadStored(lines []byte, into *readings.Set) error {
 	}
 	into.Take(&stream.Readings)
 	return nil
-}
-
-// WriteReadings writes a job's readings in the chiphours event format.
-func WriteReadings(w io.Writer, job string, set *readings.Set) error {
-	out := bufio.NewWriter(w)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	var err error
-	write := func(line any) { err = cmp.Or(err, encoder.Encode(line)) }
-	for _, s := range set.Snapshots() {
-		write(snapshotLine(job, s))
-	}
-	for _, h := range set.Histograms() {
-		line := newPlacementLine(readingFields{Version, job, histogramType, instant(h.Time), h.Source}, h.ID, h.Class)
-		line.BoundsMS, line.Counts, line.SumMS, line.Waiting = h.BoundsMS, h.Counts, h.SumMS, h.Backlog
-		write(line)
-	}
-	for _, wait := range set.Waits() {
-		line := newPlacementLine(readingFields{Version, job, waitType, instant(wait.Ready), wait.Source}, wait.ID, *wait.Class)
-		line.Seconds, line.Outcome = new(float64(wait.Until.Sub(wait.Ready).Microseconds())/1e6), outcomes[wait.Outcome]
-		write(line)
-	}
-	return cmp.Or(err, out.Flush())
-}
-
-func snapshotLine(job string, s *workers.Snapshot) any {
-	f := snapshotFields{
-		Source: s.Source, Worker: s.Worker, Role: string(s.Role), Host: s.Host, WorldSize: uint32(s.WorldSize), Life: s.Life,
-		Stats: map[string]*float64{}, Hitters: s.Hitters, Cut: s.Cut, Error: s.Error,
-	}
-	for name, value := range s.Stats {
-		f.Stats[name] = &value
-	}
-	for _, state := range s.States {
-		f.States = append(f.States, stateField{instant(state.Time), state.Name})
-	}
-	return &struct {
-		Version int     `json:"chiphours"`
-		Job     string  `json:"job"`
-		Type    string  `json:"type"`
-		Time    instant `json:"time,omitempty"`
-		snapshotFields
-	}{Version, job, snapshotType, instant(s.Time), f}
-}
-
-func newPlacementLine(fields readingFields, id string, class placement.Class) *placementLine {
-	line := &placementLine{readingFields: fields, ID: id, Workload: class.Type, Partition: class.Partition}
-	if class.Accelerators != placement.UnknownSize {
-		line.Accelerators = new(int32(class.Accelerators))
-	}
-	return line
 }

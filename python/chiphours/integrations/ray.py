@@ -9,11 +9,11 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from chiphours import _environment
 from chiphours._job import Job
+from chiphours._journal import logs_folder
 from chiphours._trouble import harmless, warn_once
 from chiphours._values import freeze
 
@@ -32,9 +32,7 @@ def recorded(train_fn: Callable[P, R], *, step_key: str | None = None, **options
         options: Those of `chiphours.Job`. The folder, server and labels default to the driver's.
     """
     # Ray moves its workers to a scratch folder, and gives them an environment of their own.
-    options["directory"] = Path(
-        options.get("directory") or os.environ.get("CHIPHOURS_DIR") or "chiphours-logs"
-    ).absolute()
+    options["directory"] = logs_folder(options.get("directory"))
     options["labels"] = _environment.labels(options.get("labels"))
     options.setdefault("server", os.environ.get("CHIPHOURS_SERVER"))
 
