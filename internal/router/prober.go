@@ -112,13 +112,15 @@ func (pr *prober) checkHealth(ctx context.Context, timeout time.Duration, listMo
 	p.Lock()
 	defer p.Unlock()
 	pr.failures++
-	if err == nil {
+	switch {
+	case err == nil:
 		pr.failures = 0
 		p.setTrouble(r, "")
-	} else if ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
+	case ctx.Err() != nil:
+	case errors.Is(err, context.DeadlineExceeded):
 		p.setTrouble(r, "/health gave no answer within "+timeout.String())
 		r.declareHung()
-	} else if ctx.Err() == nil && (wasDown || pr.failures >= downAfter) {
+	case wasDown || pr.failures >= downAfter:
 		p.setTrouble(r, err.Error())
 	}
 }

@@ -116,12 +116,13 @@ func (h *header) read(r io.Reader, add func(Allocation), skipped *format.Skipped
 		}
 		allocated, requested := cells.at(p.allocated), cells.at(p.requested)
 		a.Allocated = allocated != ""
-		if strings.HasSuffix(allocated, "+") {
+		switch {
+		case strings.HasSuffix(allocated, "+"):
 			cutCounts = true
-		} else if a.Allocated {
+		case a.Allocated:
 			a.Accelerators = countAccelerators(allocated)
 			a.Requested = int(a.Accelerators)
-		} else if requested != "" && !strings.HasSuffix(requested, "+") {
+		case requested != "" && !strings.HasSuffix(requested, "+"):
 			a.Requested = int(countAccelerators(requested))
 		}
 		add(a)

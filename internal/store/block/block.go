@@ -28,13 +28,13 @@ const (
 	worthCompressing = 128
 )
 
+// These are shared with the rest of the store. Neither can fail with these options.
 var (
-	// Compressor and Decompressor are shared with the rest of the store. Neither can fail with these options.
 	Compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithLowerEncoderMem(true))
 	Decompressor, _ = zstd.NewReader(nil)
-
-	errDamaged = errors.New("a stored block is damaged")
 )
+
+var errDamaged = errors.New("a stored block is damaged")
 
 // shape is everything about an event but its time, step and line.
 type shape struct {
