@@ -1,9 +1,11 @@
 package router
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"time"
 
@@ -62,6 +64,15 @@ func (x *exchange) growBody() bool {
 	}
 	x.body = append(make([]byte, 0, size), x.body...)
 	return true
+}
+
+// bodyReader is kept by the transport until the answer ends, so a large one lets go of what it has sent.
+// A small one is of the type that the transport sends in one write with the headers.
+func (x *exchange) bodyReader() io.Reader {
+	if len(x.body) <= firstRoom {
+		return bytes.NewReader(x.body)
+	}
+	return &net.Buffers{x.body}
 }
 
 func (x *exchange) dropBody() {

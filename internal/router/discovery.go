@@ -17,9 +17,8 @@ const resolveEvery = 5
 
 // discovery keeps the pool equal to the settings and to DNS. One goroutine owns it.
 type discovery struct {
-	router  *Router
-	config  config.Config
-	probers map[string]context.CancelFunc
+	router *Router
+	config config.Config
 	// addresses holds the last answer for each name.
 	addresses map[string][]string
 	dnsErrors map[string]string
@@ -89,8 +88,6 @@ func (d *discovery) reconcile(ctx context.Context) (checked []chan struct{}) {
 	p.change(func() {
 		for name, r := range p.replicas {
 			if _, kept := wanted[name]; !kept && !r.removed {
-				d.probers[name]()
-				delete(d.probers, name)
 				r.removed = true
 				p.dropIfDrained(r)
 			}
@@ -102,10 +99,10 @@ func (d *discovery) reconcile(ctx context.Context) (checked []chan struct{}) {
 			}
 			r := p.replicas[name]
 			r.backend, r.removed = backend, false
-			if d.probers[name] == nil {
+			if r.stopProbing == nil {
 				watching, stop := context.WithCancel(ctx)
 				w := &prober{router: d.router, replica: r, checked: make(chan struct{})}
-				d.probers[name], checked = stop, append(checked, w.checked)
+				r.stopProbing, checked = stop, append(checked, w.checked)
 				d.router.workers.Go(func() { w.run(watching) })
 			}
 		}

@@ -34,9 +34,11 @@ type replica struct {
 	ejectedUntil        schedule.Time
 	// slowFrom is when the health check that is under way becomes slow, or zero.
 	slowFrom schedule.Time
-	// hung ends when a health check has timed out. It is then replaced.
+	// hung ends when its health checks have had no answer for the CheckTimeout. It is then replaced.
 	hung       context.Context
 	cancelHung context.CancelFunc
+	// stopProbing is for when it leaves the pool. Until then it may hang, with requests to be moved.
+	stopProbing context.CancelFunc
 }
 
 // isAvoided reports whether it is used only when no other is left.
@@ -218,12 +220,12 @@ func (p *pool) book(request *schedule.Request, tried []*replica, owner *replica)
 	return booking{ticket, r, r.backend.APIKeyEnv, r.hung}, nil
 }
 
-// hasOther reports whether a replica that has not been tried is up for a model.
-func (p *pool) hasOther(model string, tried []*replica) bool {
+// hasBetter reports whether a replica is down, while one that has not been tried is up for a model.
+func (p *pool) hasBetter(than *replica, model string, tried []*replica) bool {
 	p.Lock()
 	defer p.Unlock()
 	g, _ := p.groupOf(model)
-	return slices.ContainsFunc(g.members, func(r *replica) bool { return r.isUp() && !slices.Contains(tried, r) })
+	return than.trouble != "" && slices.ContainsFunc(g.members, func(r *replica) bool { return r.isUp() && !slices.Contains(tried, r) })
 }
 
 // verdict is what a request showed of its replica.
@@ -272,6 +274,7 @@ func (p *pool) canEject(now schedule.Time) bool {
 
 func (p *pool) dropIfDrained(r *replica) {
 	if r.removed && r.InFlight == 0 && p.replicas[r.Name] == r {
+		r.stopProbing()
 		delete(p.replicas, r.Name)
 		p.groups = nil
 		p.log.Info("removed a replica", "replica", r.Name)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"chiphours/internal/router/engine"
+	"chiphours/internal/router/schedule"
 )
 
 const (
@@ -32,8 +33,10 @@ type prober struct {
 	replica *replica
 	checked chan struct{}
 
-	failures   int
-	lastScrape engine.Scrape
+	failures int
+	// silentSince is when the first of the latest checks that timed out began, or zero.
+	silentSince schedule.Time
+	lastScrape  engine.Scrape
 }
 
 func (pr *prober) run(ctx context.Context) {
@@ -96,7 +99,8 @@ func (r *Router) keyFor(variable string) string {
 func (pr *prober) checkHealth(ctx context.Context, timeout time.Duration, listModels bool) {
 	p, r := pr.router.pool, pr.replica
 	p.Lock()
-	r.slowFrom = p.now() + pr.soon()
+	began := p.now()
+	r.slowFrom = began + pr.soon()
 	p.Unlock()
 	status, err := pr.get(ctx, "/health", timeout, nil)
 	if err == nil && status >= http.StatusInternalServerError {
@@ -112,13 +116,18 @@ func (pr *prober) checkHealth(ctx context.Context, timeout time.Duration, listMo
 	p.Lock()
 	defer p.Unlock()
 	pr.failures++
+	if errors.Is(err, context.DeadlineExceeded) {
+		pr.silentSince = cmp.Or(pr.silentSince, began)
+	} else {
+		pr.silentSince = 0
+	}
 	switch {
 	case err == nil:
 		pr.failures = 0
 		p.setTrouble(r, "")
 	case ctx.Err() != nil:
-	case errors.Is(err, context.DeadlineExceeded):
-		p.setTrouble(r, "/health gave no answer within "+timeout.String())
+	case pr.silentSince != 0 && p.now()-pr.silentSince >= pr.router.CheckTimeout:
+		p.setTrouble(r, "/health gave no answer within "+pr.router.CheckTimeout.String())
 		r.declareHung()
 	case wasDown || pr.failures >= downAfter:
 		p.setTrouble(r, err.Error())

@@ -1,7 +1,6 @@
 package router
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -166,14 +165,14 @@ func (x *exchange) attempt(b booking, tried []*replica) (err error) {
 	ctx, cancel := context.WithCancelCause(x.inbound.Context())
 	defer cancel(nil)
 	a := &relay{exchange: x, booking: b, silence: time.AfterFunc(x.Timeout, func() { cancel(errSilent) })}
-	a.commit = context.AfterFunc(b.hung, func() {
-		if len(tried) < x.Retries && x.owner == nil && x.pool.hasOther(x.request.Model, tried) {
+	unwatch := context.AfterFunc(b.hung, func() {
+		if len(tried) < x.Retries && x.owner == nil && a.awaitMove(ctx, tried) {
 			cancel(errSilent)
 		}
 	})
 	defer func() {
 		a.silence.Stop()
-		a.commit()
+		unwatch()
 		if x.inbound.Context().Err() != nil && !a.outcome.Complete {
 			a.outcome.Abandoned, a.verdict = true, inconclusive
 		} else if err != nil && context.Cause(ctx) != nil {
@@ -198,6 +197,20 @@ func (x *exchange) attempt(b booking, tried []*replica) (err error) {
 	return a.stream(response)
 }
 
+// awaitMove reports whether, before the answer began, a time came when its replica was down and another was up.
+func (a *relay) awaitMove(ctx context.Context, tried []*replica) bool {
+	for ctx.Err() == nil && !a.committed.Load() {
+		if a.pool.hasBetter(a.booking.replica, a.request.Model, tried) {
+			return true
+		}
+		select {
+		case <-time.After(a.CheckEvery):
+		case <-ctx.Done():
+		}
+	}
+	return false
+}
+
 // hopByHop are the headers that concern one connection.
 var hopByHop = []string{"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade"}
 
@@ -217,7 +230,7 @@ func copyHeaders(to, from http.Header) {
 func (x *exchange) outbound(ctx context.Context, b booking) *http.Request {
 	target := *b.replica.base
 	target.Path, target.RawQuery = target.Path+x.inbound.URL.Path, x.inbound.URL.RawQuery
-	header, body := make(http.Header, len(x.inbound.Header)+1), x.body
+	header := make(http.Header, len(x.inbound.Header)+1)
 	copyHeaders(header, x.inbound.Header)
 	delete(header, "Accept-Encoding") // a compressed answer could not be watched
 	delete(header, "Expect")
@@ -232,9 +245,9 @@ func (x *exchange) outbound(ctx context.Context, b booking) *http.Request {
 			header["X-Api-Key"] = []string{key}
 		}
 	}
-	out := http.Request{Method: x.inbound.Method, URL: &target, Header: header, ContentLength: int64(len(body))}
-	if len(body) > 0 {
-		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	out := http.Request{Method: x.inbound.Method, URL: &target, Header: header, ContentLength: int64(len(x.body))}
+	if len(x.body) > 0 {
+		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(x.bodyReader()), nil }
 		out.Body, _ = out.GetBody()
 	}
 	return out.WithContext(ctx)

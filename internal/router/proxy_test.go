@@ -307,3 +307,26 @@ func TestAnAnswerThatTheEngineAbortsHasFailed(t *testing.T) {
 		t.Errorf("%+v", entries)
 	}
 }
+
+func TestABodyIsLetGoOnceItsAnswerBegins(t *testing.T) {
+	const streams, size = 8, 8 << 20
+	b := newBackend(t, func(w http.ResponseWriter, r *http.Request) {
+		send(w, token)
+		<-r.Context().Done()
+	})
+	r := start(t, listing(b), func(o *router.Options) { o.MaxBodyBytes = 2 * size })
+	large := `{"model": "m", "prompt": "` + strings.Repeat("x", size) + `"}`
+	var before, after runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	for range streams {
+		response, err := r.open(t.Context(), chat, large)
+		testenv.Must(t, err)
+		defer response.Body.Close()
+	}
+	runtime.GC()
+	runtime.ReadMemStats(&after)
+	if after.HeapAlloc > before.HeapAlloc+streams*size/2 {
+		t.Errorf("the heap grew from %d to %d", before.HeapAlloc, after.HeapAlloc)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"chiphours/internal/router/schedule"
@@ -19,13 +20,13 @@ type relay struct {
 	*exchange
 	booking booking
 	silence *time.Timer
-	// commit stops the request from being moved to another replica if this one hangs.
-	commit  func() bool
-	outcome schedule.Outcome
-	verdict verdict
+	// committed says that the request can no longer be moved to another replica if this one hangs.
+	committed atomic.Bool
+	outcome   schedule.Outcome
+	verdict   verdict
 
 	watcher wire.Watcher
-	// The first and last output came at these times. The scheduler knows of told chunks, up to toldAt.
+	// The first and last output came at these times. The scheduler knows of told chunks of the longest choice, up to toldAt.
 	firstAt, lastAt, toldAt time.Time
 	told, size              int
 }
@@ -85,7 +86,7 @@ func (a *relay) stream(response *http.Response) error {
 	if n == 0 && (!errors.Is(readErr, io.EOF) || a.watcher.IsStream && response.StatusCode == http.StatusOK) {
 		return readErr
 	}
-	a.commit()
+	a.committed.Store(true)
 	a.begin(a.booking.replica.Name, response.StatusCode, response.Header)
 	var extended time.Time
 	for {
@@ -140,7 +141,7 @@ func (a *relay) watch(piece []byte, now time.Time) {
 	}
 	a.lastAt = now
 	if chunks == 0 {
-		a.firstAt, a.toldAt, a.told = now, now, w.Chunks
+		a.firstAt, a.toldAt, a.told = now, now, w.Longest
 		a.pool.Lock()
 		a.booking.FirstToken(a.pool.now())
 		a.pool.Unlock()
@@ -150,11 +151,11 @@ func (a *relay) watch(piece []byte, now time.Time) {
 }
 
 func (a *relay) tellProgress() {
-	if a.watcher.Chunks > a.told {
+	if a.watcher.Longest > a.told {
 		a.pool.Lock()
 		defer a.pool.Unlock()
-		a.booking.Progress(a.watcher.Chunks-a.told, a.lastAt.Sub(a.toldAt)*time.Duration(a.choices), a.pool.now())
-		a.told, a.toldAt = a.watcher.Chunks, a.lastAt
+		a.booking.Progress(a.watcher.Longest-a.told, a.lastAt.Sub(a.toldAt), a.pool.now())
+		a.told, a.toldAt = a.watcher.Longest, a.lastAt
 	}
 }
 
@@ -180,7 +181,7 @@ func (a *relay) finish(whole bool) {
 		e.OutputTokens = &tokens
 	}
 	if !a.firstAt.IsZero() {
-		a.measureStream(tokens / a.choices)
+		a.measureStream(tokens * w.Longest / w.Chunks)
 	} else if e.OutputTokens == nil {
 		tokens = a.size / schedule.BytesPerToken
 	}
@@ -191,7 +192,7 @@ func (a *relay) finish(whole bool) {
 	}
 }
 
-// measureStream takes the tokens of one choice.
+// measureStream takes the tokens of the longest choice.
 func (a *relay) measureStream(tokens int) {
 	var tpot time.Duration
 	if tokens > 1 {

@@ -172,3 +172,20 @@ func TestASlowCheckAvoidsAReplicaAndAHungOneMovesItsRequests(t *testing.T) {
 		t.Errorf("%s answered, and the first is %+v", got.replica, r.replica(all[0].URL))
 	}
 }
+
+func TestARequestLeavesARemovedReplicaThatHangsOnceAnotherIsUp(t *testing.T) {
+	old := newBackend(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	next := newBackend(t, answer)
+	next.sick.Store(true)
+	r := start(t, listing(old), func(o *router.Options) { o.CheckTimeout = 1200 * time.Millisecond })
+	moved := make(chan reply)
+	go func() { moved <- r.ask(chat, question) }()
+	testenv.Eventually(t, "the request has arrived", func() bool { return old.requests.Load() == 1 })
+	r.settings.Store(new(listing(next)))
+	r.awaitState(old.URL, "draining")
+	old.frozen.Store(true)
+	testenv.Eventually(t, "it hangs", func() bool { return r.replica(old.URL).Reason != nil })
+	next.sick.Store(false)
+	r.expect(<-moved, 200, done)
+	r.awaitState(old.URL, "gone")
+}

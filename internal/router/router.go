@@ -81,7 +81,7 @@ func New(options Options) (*Router, error) {
 
 	ctx, stop := context.WithCancel(context.Background())
 	r.stop = stop
-	d := &discovery{router: r, config: c, probers: map[string]context.CancelFunc{}, addresses: map[string][]string{}, dnsErrors: map[string]string{}}
+	d := &discovery{router: r, config: c, addresses: map[string][]string{}, dnsErrors: map[string]string{}}
 	awaitAll(d.reconcile(ctx), 3*time.Second)
 	r.workers.Go(func() { d.follow(ctx) })
 	r.workers.Go(func() { r.log.flushUntil(ctx) })

@@ -26,6 +26,8 @@ type Watcher struct {
 
 	// Chunks counts the events that held output. A role, a ping or usage alone is none.
 	Chunks int
+	// Longest counts those of the choice that has most.
+	Longest int
 	// PromptTokens and OutputTokens are from the usage; zero if there was none.
 	PromptTokens, OutputTokens int
 	// Ended says that a stream has said that it is complete, and Failed that it has sent an error.
@@ -39,6 +41,9 @@ type Watcher struct {
 	afterCR   bool
 	aborted   bool
 	finished  int
+	// choice is the event's first index, plus one, and byChoice counts each one's chunks. Both are kept only for several choices.
+	choice   int
+	byChoice map[int]int
 	// These are the parts of a prompt that Anthropic's usage counts apart.
 	uncached, cacheRead, cacheWritten int
 }
@@ -105,11 +110,26 @@ func (w *Watcher) line(line []byte) {
 		if len(data) < 16 && string(bytes.TrimSpace(data)) == "[DONE]" {
 			w.Ended = true
 		}
-	} else if len(line) == 0 && w.hasOutput {
-		w.Chunks, w.hasOutput = w.Chunks+1, false
+	} else if len(line) == 0 {
+		if w.hasOutput {
+			w.countChunk()
+		}
+		w.hasOutput, w.choice = false, 0
 	} else if bytes.HasPrefix(line, []byte("error:")) { // llama.cpp's own
 		w.Failed = true
 	}
+}
+
+func (w *Watcher) countChunk() {
+	w.Chunks++
+	if w.choice == 0 {
+		w.Longest = max(w.Longest, (w.Chunks-1)/max(w.Choices, 1)+1)
+		return
+	} else if w.byChoice == nil {
+		w.byChoice = map[int]int{}
+	}
+	w.byChoice[w.choice]++
+	w.Longest = max(w.Longest, w.byChoice[w.choice])
 }
 
 // scan looks at each key and the start of its value, which is far cheaper than decoding. Inside a string a quote is escaped, so no text can pass for a key.
@@ -138,6 +158,10 @@ func (w *Watcher) field(key, value []byte) {
 		w.hasOutput = w.hasOutput || isText && w.API != Responses
 	case "thinking", "partial_json", "delta":
 		w.hasOutput = w.hasOutput || isText
+	case "index":
+		if w.Choices > 1 && w.choice == 0 {
+			w.choice = min(count(value), w.Choices) + 1
+		}
 	case "finish_reason":
 		if reason := string(text(value)); reason == "abort" || reason == "error" { // vLLM and SGLang send these with status 200
 			w.aborted, w.Failed = true, true

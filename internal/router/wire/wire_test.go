@@ -104,3 +104,13 @@ func TestEachPromptOfAListHasItsOwnChoices(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLongestChoiceIsCounted(t *testing.T) {
+	w := wire.Watcher{IsStream: true, Choices: 3}
+	for _, index := range []int{0, 1, 2, 1, 0, 1, 1, 1} {
+		w.Write([]byte(events(fmt.Sprintf(`{"choices":[{"index":%d,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"a"}}]}}]}`, index))))
+	}
+	if w.Chunks != 8 || w.Longest != 5 {
+		t.Errorf("%+v", w)
+	}
+}
