@@ -192,6 +192,19 @@ func TestTensorBoardsSideFilesAreNoJobs(t *testing.T) {
 		files := map[string]string{"run/events.out.tfevents.1": eventFile(steps, 1, "objective"), "run/" + side + "/events.out.tfevents.1": eventFile(epochs, 1, "Loss")}
 		reportJob(t, folder(t, files)).require(t, figures{"productive_steps": 100})
 	}
+	want := reportJob(t, file(t, eventFile(steps, 1, "Loss")))
+	late := append([]moment{{at: steps[0].at.Add(10 * time.Second)}}, steps[1:]...)
+	reportJob(t, folder(t, map[string]string{
+		"events.out.tfevents.1": eventFile(steps, 1), "Loss_train/events.out.tfevents.1": eventFile(late, 1, "Loss"), "Loss_val/events.out.tfevents.1": eventFile(late, 10, "Loss"),
+	})).require(t, figures{"total_seconds": want["total_seconds"], "goodput_percent": want["goodput_percent"], "disruptions": 0})
+}
+
+func TestARestartIsNoSideFileWhateverItsFolderIsCalled(t *testing.T) {
+	attempts := play(simulationStart, []life{{75, time.Second, "TIME LIMIT"}, {last: totalSteps}})
+	for _, name := range []string{"1767229721.25", "loss_again"} {
+		files := map[string]string{"events.out.tfevents.1": eventFile(attempts[0], 1, "loss"), name + "/events.out.tfevents.2": eventFile(attempts[1], 1, "loss")}
+		reportJob(t, folder(t, files)).require(t, figures{"productive_steps": 100, "disruptions": 1})
+	}
 }
 
 func TestALogWithNoClockSaysSo(t *testing.T) {
@@ -224,6 +237,10 @@ func TestUserProfile(t *testing.T) {
 		strings.Replace(profile, "?P<step>", "", 1):       "needs a group",
 		strings.Replace(profile, " done", " (done", 1):    "missing closing )",
 		strings.Replace(profile, "%p", "%q", 1):           "time_format",
+		strings.Replace(profile, "%d/%m/%Y ", "", 1):      "no month and day",
+		strings.Replace(profile, "%d/%m/%Y", "%j", 1):     "needs a year",
+		strings.Replace(profile, " %p'", "'", 1):          "needs %p",
+		strings.Replace(profile, "%d/%m", "%d-%m", 1):     "does not fit the profile's time_format",
 		profile + strings.Repeat("#", 1<<20):              "limited to 1 MiB",
 	} {
 		requireFailure(t, 1, mentions, "report", path, "--profile", file(t, text))
@@ -233,6 +250,7 @@ func TestUserProfile(t *testing.T) {
 func TestProfilesTakeStrptimeFormats(t *testing.T) {
 	for timeFormat, layout := range map[string]string{
 		"%Y_%m_%d-%H_%M_%S": "2006|01|02-15|04|05", "%FT%T%z": "2006-01-02T15:04:05Z07:00", "%Y%m%d%H%M%S.%f%z": "20060102150405.000000000-0700", "day 1 of %d %b %y %T": "day I of 02 Jan 06 15:04:05",
+		"%Y%m%d.%H%M%S%f": "20060102.150405000", "%Y %b %d %T": "2006 Jan  2 15:04:05",
 	} {
 		var log string
 		for step := range 3 {

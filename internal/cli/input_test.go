@@ -209,9 +209,13 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		}),
 		"decimal commas": stepTable("sep=;\nRun 7;\n\nSTEP;Timestamp", func(step int, at time.Time) string { return fmt.Sprintf("%s;%d,5", grouped(step, "."), at.Unix()) }),
 		"quoted groups":  stepTable(`"Step", "Time"`, func(step int, at time.Time) string { return fmt.Sprintf(`"%s", "%d.5"`, grouped(step, ","), at.Unix()) }),
-		"tabs":           stepTable("Iteration\tDate Time", dated("\t", "2006/01/02 15:04:05.0")),
-		"German":         stepTable("step;date;time", dated(";", "02.01.2006;15:04:05,0")),
-		"month names":    stepTable("step;time", dated(";", "Jan 2, 2006 3:04:05.0 PM")),
+		"inch marks":     stepTable("step,time,a,b", func(step int, at time.Time) string { return fmt.Sprintf(`%d,%d.5,"a "b" c",27" wide`, step, at.Unix()) }),
+		"long notes": stepTable("step,note,time", func(step int, at time.Time) string {
+			return fmt.Sprintf(`%d,"%s",%d.5`, step, strings.Repeat("1,\"\"2\"\",3\n\n", 30), at.Unix())
+		}),
+		"tabs":        stepTable("Iteration\tDate Time", dated("\t", "2006/01/02 15:04:05.0")),
+		"German":      stepTable("step;date;time", dated(";", "02.01.2006;15:04:05,0")),
+		"month names": stepTable("step;time", dated(";", "Jan 2, 2006 3:04:05.0 PM")),
 		"with an offset": stepTable("step,time", func(step int, at time.Time) string {
 			return dated(",", time.RFC3339Nano)(step, at.In(time.FixedZone("", -19800)))
 		}),
@@ -247,7 +251,12 @@ func TestRowsAndValuesPastTheLimits(t *testing.T) {
 	for command, table := range map[string]string{"report": steps, "replay": trace} {
 		requireFailure(t, 1, "the row at line 42 is longer than the limit of 16 MiB", command, file(t, table+`1,"`+large+large+large))
 		requireFailure(t, 1, "line 42 has over 100000 cells", command, file(t, table+strings.Repeat(",", 200_000)))
-		requireText(t, succeed(t, command, file(t, table+`1,2,"open`+strings.Repeat("\n1,2,3", 20))), "a quote is never closed")
+		requireText(t, succeed(t, command, file(t, table+`1,2,"cut short`)), "a quote is never closed")
+		for _, after := range []string{"\n1,2,3", "\n1,2,3\n1,2,\"open"} {
+			requireFailure(t, 1, "line 42: a quote is never closed", command, file(t, table+`1,2,"open`+after))
+		}
+		requireFailure(t, 1, "line 42 has more cells", command, file(t, table+"2023-11-16 18:00:00,1,374,44"))
 	}
+	requireFailure(t, 1, "a quote is never closed", "report", folder(t, map[string]string{"a.csv": steps, "b.csv": steps + "1,2,\"open\n1,2,3"}))
 	requireFailure(t, 1, "a value is longer than the limit of 16 MiB", "placement", file(t, `{"apiVersion": "v1", "items": [{"kind": "Pod", "spec": "`+strings.Repeat("x", 100<<20)))
 }

@@ -145,9 +145,11 @@ func TestArraysAndCutIDsCountOnceForEachTask(t *testing.T) {
 	masked := file(t, strings.Replace(pending, "0-99", "0xF0000000000000000000000F1", 1))
 	asJSON(t, "placement", masked).require(t, figures{"groups.0.waiting": 9})
 	asJSON(t, "placement", masked, file(t, header+"100_[0,4-7,96-99]"+times+"None|None|PENDING\n")).require(t, figures{"groups.0.waiting": 9})
-	long := asJSON(t, "placement", file(t, header+"100_[0-1,4,9,32...]"+times+"None|None|PENDING\n"))
-	long.require(t, figures{"groups.0.waiting": 4})
-	long.requireWarning(t, "SLURM_BITSTR_LEN=0")
+	for _, id := range []string{"100_[0-1,4,9,32...]", "100_[0-1,4,9,32...%4]"} {
+		long := asJSON(t, "placement", file(t, header+id+times+"None|None|PENDING\n"))
+		long.require(t, figures{"groups.0.waiting": 4})
+		long.requireWarning(t, "SLURM_BITSTR_LEN=0")
+	}
 	cut := asJSON(t, "placement", file(t, header+strings.Repeat("123456789_1+"+times+"1767225660|Unknown|RUNNING\n", 3)))
 	cut.require(t, figures{"groups.0.count": 3})
 	cut.requireWarning(t, "cut 3 job ids")

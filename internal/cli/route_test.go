@@ -137,6 +137,7 @@ func TestReplayReadsCountsAsSpreadsheetsSaveThem(t *testing.T) {
 		}
 	}
 	requireFailure(t, 1, "thousands mark or a decimal one", "replay", trace("200.000", "20.000", "120.000", "30.000"))
+	requireFailure(t, 1, "thousands mark or a decimal one", "replay", trace("2000", "20.000", "1200", "30.000"))
 }
 
 func TestReplayRepeatsLongRequestsLess(t *testing.T) {

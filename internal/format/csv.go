@@ -6,18 +6,15 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"strings"
 )
 
-const (
-	// maxRowLines is how many lines one row may span, by quoted cells that hold line breaks.
-	maxRowLines = 20
-	maxCells    = 100_000
-)
+const maxCells = 100_000
 
-// ErrOpenQuote is the fault of a row whose quote is still open after maxRowLines lines, which are lost with it.
-var ErrOpenQuote = errors.New("a quote is never closed")
+// errOpenQuote is the fault of a last line that ends inside a quoted cell.
+var errOpenQuote = errors.New("a quote is never closed")
 
-// CSVRows reads CSV from Lines, so that it has the same limit and endings as any other log, and a stray quote costs few rows.
+// CSVRows reads CSV from Lines, so that it has the same limit and endings as any other log, and a stray quote swallows no rows.
 type CSVRows struct {
 	lines     *Lines
 	separator byte
@@ -37,32 +34,60 @@ func NewCSVRows(lines *Lines, separator byte) *CSVRows {
 // Next moves to the next row that is not an empty line, and reports whether there is one.
 func (r *CSVRows) Next() bool {
 	r.text, r.open = r.text[:0], false
-	for r.lines.Next() {
-		if len(r.text) == 0 {
+	spans := false
+	for (len(r.text) == 0 || r.open) && r.err == nil && r.lines.Next() {
+		if spans = r.open; !spans {
 			r.number = r.lines.Number()
 		}
-		if r.text = append(r.text, r.lines.Bytes()...); len(r.text) > MaxLineBytes {
+		r.text = append(r.text, r.lines.Bytes()...)
+		switch stray := r.followQuotes(r.lines.Bytes()); {
+		case len(r.text) > MaxLineBytes:
 			r.err = fmt.Errorf("the row at line %d is %w; is a quote left open?", r.number, ErrLineTooLong)
-			return false
-		}
-		if r.open = r.opensQuote(); len(r.text) > 0 && (!r.open || r.lines.Number()-r.number >= maxRowLines) {
-			break
+		case stray && spans:
+			r.err = r.swallowedRows()
+		case stray:
+			r.open = false
 		}
 	}
-	if bytes.Count(r.text, []byte{r.separator}) >= maxCells {
+	switch {
+	case r.err != nil:
+	case r.open && spans:
+		r.err = r.swallowedRows()
+	case bytes.Count(r.text, []byte{r.separator}) >= maxCells:
 		r.err = fmt.Errorf("line %d has over %d cells", r.number, maxCells)
 	}
 	return len(r.text) > 0 && r.err == nil
 }
 
-func (r *CSVRows) opensQuote() bool {
-	return bytes.Count(r.text, []byte(`"`))%2 == 1 && (r.text[0] == '"' || bytes.Contains(r.text, []byte{r.separator, '"'}))
+func (r *CSVRows) swallowedRows() error {
+	return fmt.Errorf("line %d: %w, so the rows after it cannot be told apart", r.number, errOpenQuote)
+}
+
+// followQuotes keeps open up to date, and reports a quote inside a quoted cell that neither closes it nor is doubled.
+func (r *CSVRows) followQuotes(line []byte) (stray bool) {
+	for first := true; ; first = false {
+		before, after, found := bytes.Cut(line, []byte(`"`))
+		if !found {
+			return stray
+		}
+		switch line = after; {
+		case !r.open:
+			before = bytes.TrimRight(before, " ")
+			r.open = first && len(before) == 0 || bytes.HasSuffix(before, []byte{r.separator})
+		case len(after) == 0 || after[0] == r.separator:
+			r.open = false
+		case after[0] == '"':
+			line = after[1:]
+		default:
+			stray = true
+		}
+	}
 }
 
 // Cells returns the row. An error concerns this row alone.
 func (r *CSVRows) Cells() ([]string, error) {
 	if r.open {
-		return nil, ErrOpenQuote
+		return nil, errOpenQuote
 	}
 	r.source.Reset(r.text)
 	r.buffered.Reset(&r.source)
@@ -76,6 +101,14 @@ func (r *CSVRows) Number() int { return r.number }
 
 // Err returns what stopped Next, other than the end of the text.
 func (r *CSVRows) Err() error { return errors.Join(r.err, r.lines.Err()) }
+
+// CheckWidth refuses a row with more cells than its header, since its numbers may have been split at their commas.
+func (r *CSVRows) CheckWidth(cells []string, width int) error {
+	if len(cells) > width && strings.Join(cells[width:], "") != "" {
+		return fmt.Errorf("line %d has more cells than the header; if numbers have commas in them, quote them or separate the cells with semicolons", r.number)
+	}
+	return nil
+}
 
 // CSVSeparators are those that spreadsheets and exports use.
 const CSVSeparators = ",;\t|"

@@ -66,6 +66,11 @@ func (p *WholeNumbers) Parse(text string, line int) (n float64, doubtful bool, e
 	return n, doubtful, err
 }
 
+// LearnFrom takes a decimal mark in another column of the table as proof for this one, if it has none of its own.
+func (p *WholeNumbers) LearnFrom(other *WholeNumbers) {
+	p.decimal = p.decimal || other.decimal && !p.grouped
+}
+
 // Divisor returns what the doubtful numbers must be divided by, or an error if the column does not show it.
 func (p *WholeNumbers) Divisor() (int64, error) {
 	switch {

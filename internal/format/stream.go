@@ -31,7 +31,7 @@ type Stream struct {
 	// TotalSteps is the last step that the run was set to reach; zero if not known.
 	TotalSteps int64
 	Trust      Trust
-	// AsideOf is the folder of a fuller log that this one only adds to, if there is such a log.
+	// AsideOf is the folder of another log that the same writer may have kept.
 	AsideOf string
 
 	// FromWallClock says that the file's times have no zone. Local says that

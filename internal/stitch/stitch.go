@@ -5,12 +5,10 @@ package stitch
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"chiphours/internal/event"
 	"chiphours/internal/format"
-	"chiphours/internal/format/tfevents"
 )
 
 // Options settle what the logs leave open.
@@ -46,11 +44,12 @@ func Jobs(files []format.Result, options Options) (jobs []Job, warnings []string
 			all = append(all, p)
 		}
 	}
+	aside := findSideFiles(all)
 	for _, p := range all {
 		switch {
 		case p.Trust == format.Scheduler:
 			allocations = append(allocations, p)
-		case isSideFile(p, all):
+		case aside[p]:
 		case p.steps > 0:
 			stepping = append(stepping, p)
 		case len(p.Events) > 0:
@@ -88,17 +87,6 @@ func Jobs(files []format.Result, options Options) (jobs []Job, warnings []string
 		}
 	}
 	return jobs, warnings
-}
-
-// isSideFile recognises the event files that are kept beside training's: the validation of Keras and others, and PyTorch's add_scalars and add_hparams.
-func isSideFile(p *piece, all []*piece) bool {
-	folder := filepath.Dir(p.File)
-	validation := p.Format == tfevents.FormatName && slices.Contains([]string{"validation", "val", "eval", "test"}, filepath.Base(folder))
-	return (validation || p.AsideOf != "") && slices.ContainsFunc(all, func(other *piece) bool {
-		at := filepath.Dir(other.File)
-		return validation && (at == filepath.Dir(folder) || at == filepath.Join(filepath.Dir(folder), "train")) ||
-			at == p.AsideOf && other.Format == p.Format && other.steps >= p.steps
-	})
 }
 
 func (g *group) job(name string) Job {

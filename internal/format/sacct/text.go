@@ -107,7 +107,7 @@ func (h *header) read(r io.Reader, add func(Allocation), skipped *format.Skipped
 			ID: cmp.Or(cells.at(p.id), cells.at(p.rawID)), RawID: cells.at(p.rawID), Name: cells.at(p.name), State: cells.at(p.state), Line: lines.Number(),
 			Partition: cells.at(p.partition), ShowsEligible: p.eligible > 0, Requested: placement.UnknownSize,
 		}
-		if a.ID == "" || a.ID[0] < '0' || a.ID[0] > '9' || strings.Contains(a.ID, ".") && !strings.HasSuffix(a.ID, "...]") {
+		if a.ID == "" || a.ID[0] < '0' || a.ID[0] > '9' || strings.Contains(a.ID, ".") && !strings.Contains(a.ID, "...") {
 			continue // a step of a job, or the header again
 		}
 		if err := a.readTimes(cells, &p, &dates); err != nil {

@@ -76,7 +76,7 @@ func (c *waits) add(a *Allocation) {
 	case w.Outcome == placement.Placed:
 		c.stream.Readings.AddWait(w)
 	default:
-		if listed, isCut := strings.CutSuffix(id, "...]"); isCut { // the last of its numbers may be cut too
+		if listed, _, isCut := strings.Cut(id, "..."); isCut { // the last of its numbers may be cut too
 			id, c.cutArrays = listed[:max(strings.LastIndexByte(listed, ','), 0)]+"]", c.cutArrays+1
 		}
 		for _, task := range arrayTasks(id, maxPending-len(c.pending)) {

@@ -85,6 +85,9 @@ func (l *Layout) Read(text format.Text) (format.Result, error) {
 		err = l.readCSV(t, format.NewLines(text))
 	}
 	if err != nil && !errors.Is(err, format.ErrCutShort) {
+		if len(t.series) > 0 { // it is a log, and must not be passed over
+			err = ambiguity("%v", err)
+		}
 		return format.Result{}, err
 	}
 	result, unusable := t.result()
@@ -97,12 +100,13 @@ func (l *Layout) readCSV(t *rows, lines *format.Lines) error {
 	}
 	table := format.NewCSVRows(lines, l.separator)
 	for table.Next() {
-		switch row, err := table.Cells(); {
+		row, err := table.Cells()
+		switch tooWide := table.CheckWidth(row, len(l.header)); {
 		case err != nil:
 			t.skip(table.Number(), err)
 		case slices.Equal(row, l.header): // files joined together
-		case len(row) > len(l.header) && strings.Join(row[len(l.header):], "") != "":
-			return ambiguity("line %d has more cells than the header; if numbers have decimal commas, quote them or separate the cells with semicolons", table.Number())
+		case tooWide != nil:
+			return ambiguity("%v", tooWide)
 		case len(row) <= max(t.columns.step, t.columns.time) && strings.Trim(strings.Join(row, ""), " \t\x1a") != "":
 			t.skip(table.Number(), errors.New("the row is cut short"))
 		default:

@@ -128,8 +128,8 @@ func ParseProfile(r io.Reader) (*Profile, error) {
 	if p.Name == "" || len(p.Rules) == 0 || slices.Contains(p.Rules, nil) {
 		return nil, errors.New("a profile needs a name and a list of rules")
 	}
-	if !timeFormatFields.MatchString(p.TimeFormat) {
-		return nil, fmt.Errorf("time_format %q has a field other than %%Y %%y %%m %%d %%e %%b %%B %%a %%A %%j %%H %%I %%p %%M %%S %%f %%z %%F %%T", p.TimeFormat)
+	if err := checkTimeFormat(p.TimeFormat); err != nil {
+		return nil, fmt.Errorf("time_format %q %w", p.TimeFormat, err)
 	}
 	for i, rule := range p.Rules {
 		if err := rule.compile(p); err != nil {
@@ -197,8 +197,6 @@ func (r *Rule) compilePatterns() (groups map[string]bool, err error) {
 	}
 	return groups, err
 }
-
-var timeFormatFields = regexp.MustCompile(`^(?:[^%]|%[YymdebBaAjHIpMSfzFT%])*$`)
 
 //go:embed profiles/*.yaml
 var profileFiles embed.FS

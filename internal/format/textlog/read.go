@@ -53,6 +53,8 @@ type scanner struct {
 	recent  recent
 	mlperf  mllog.Collector
 	skipped format.Skipped
+	// misfit says that a line matched all of a profile but its time_format.
+	misfit bool
 }
 
 // Read returns a stream for each attempt in a log. The time at which the file
@@ -73,7 +75,7 @@ func (r *Reader) Read(text format.Text) (format.Result, error) {
 	}
 	result := format.Result{Streams: s.mlperf.Streams(text.File)}
 	s.interpret(&result, text)
-	if len(result.Streams) > 0 {
+	if len(result.Streams) > 0 || s.misfit {
 		s.skipped.Report(&result, text.File)
 	}
 	return result, lines.Err()
@@ -95,6 +97,7 @@ func (s *scanner) take(line []byte, number int, candidates []int) (matched bool)
 		if err != nil {
 			if !errors.Is(err, errNoMatch) {
 				s.skipped.Add(number, err)
+				s.misfit = s.misfit || errors.Is(err, errTimeMisfit)
 			}
 			continue
 		}

@@ -18,8 +18,8 @@ func (r *reader) azure(text format.Text) error {
 	lines := format.NewLines(text)
 	for n := 0; n <= titleLines && lines.Next(); n++ {
 		for _, separator := range []byte(format.CSVSeparators) {
-			if columns := findColumns(format.SplitCSV(lines.Bytes(), separator)); columns != nil {
-				return r.azureRows(format.NewCSVRows(lines, separator), columns)
+			if header := format.SplitCSV(lines.Bytes(), separator); findColumns(header) != nil {
+				return r.azureRows(format.NewCSVRows(lines, separator), header)
 			}
 		}
 	}
@@ -47,8 +47,9 @@ type azureRow struct {
 
 var errAzureRow = errors.New("it needs a time such as 2023-11-16 18:15:46.68, and counts of tokens")
 
-func (r *reader) azureRows(table *format.CSVRows, columns []int) error {
-	var numbers format.WholeNumbers
+func (r *reader) azureRows(table *format.CSVRows, header []string) error {
+	columns := findColumns(header)
+	var numbers [2]format.WholeNumbers
 	var rows []azureRow
 	for table.Next() {
 		cells, err := table.Cells()
@@ -57,11 +58,13 @@ func (r *reader) azureRows(table *format.CSVRows, columns []int) error {
 		} else if err != nil || len(cells) <= slices.Max(columns) {
 			r.skipped.Add(table.Number(), cmp.Or(err, errAzureRow))
 			continue
+		} else if err = table.CheckWidth(cells, len(header)); err != nil {
+			return err
 		}
 		at, err := parse.Time(strings.TrimSpace(cells[columns[0]]), time.UTC)
 		row := azureRow{at: time.Duration(at), line: table.Number()}
 		for i := 0; i < len(row.counts) && err == nil; i++ {
-			row.counts[i], row.doubtful[i], err = numbers.Parse(strings.TrimSpace(cells[columns[1+i]]), row.line)
+			row.counts[i], row.doubtful[i], err = numbers[i].Parse(strings.TrimSpace(cells[columns[1+i]]), row.line)
 		}
 		if err != nil {
 			r.skipped.Add(row.line, errAzureRow)
@@ -69,14 +72,20 @@ func (r *reader) azureRows(table *format.CSVRows, columns []int) error {
 			rows = append(rows, row)
 		}
 	}
-	divisor, err := numbers.Divisor()
-	for _, row := range rows {
-		for i, doubtful := range row.doubtful {
-			if doubtful && err == nil {
-				row.counts[i] /= float64(divisor)
+	for i := range numbers {
+		numbers[i].LearnFrom(&numbers[1-i])
+		divisor, err := numbers[i].Divisor()
+		if err != nil {
+			return err
+		}
+		for j := range rows {
+			if rows[j].doubtful[i] {
+				rows[j].counts[i] /= float64(divisor)
 			}
 		}
+	}
+	for _, row := range rows {
 		r.add(Request{At: row.at, Prompt: tokens(row.counts[0]), Output: tokens(row.counts[1])}, row.line)
 	}
-	return cmp.Or(table.Err(), err)
+	return table.Err()
 }
