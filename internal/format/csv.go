@@ -110,6 +110,9 @@ func (r *CSVRows) CheckWidth(cells []string, width int) error {
 	return nil
 }
 
+// TitleLines bounds the search for a header below a table's title.
+const TitleLines = 20
+
 // CSVSeparators are those that spreadsheets and exports use.
 const CSVSeparators = ",;\t|"
 

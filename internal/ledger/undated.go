@@ -60,7 +60,7 @@ func (p *painter) stepReaches(attempts []attempt) []reach {
 	reaches := make([]reach, len(attempts))
 	for i := range attempts {
 		a := &attempts[i]
-		reaches[i] = (reach{0, 0, event.NoStep})
+		reaches[i] = reach{0, 0, event.NoStep}
 		if a.stepped() {
 			logged := p.scan.records[a.firstLogged():a.endRecord]
 			stride := max(strideOf(logged[:min(len(logged), neighbours)]), 1)

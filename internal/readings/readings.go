@@ -29,7 +29,7 @@ type key struct{ source, id string }
 func (s *Set) AddSnapshot(snapshot *workers.Snapshot) {
 	held := s.snapshots[snapshot.Process]
 	if held == nil {
-		held = (&workers.Snapshot{Process: snapshot.Process})
+		held = &workers.Snapshot{Process: snapshot.Process}
 		if s.snapshots == nil {
 			s.snapshots = map[workers.Process]*workers.Snapshot{}
 		}

@@ -46,7 +46,7 @@ func (a *relay) hold(response *http.Response) error {
 	if err != nil {
 		return err
 	}
-	a.refusal = (&heldAnswer{a.booking.replica.Name, response.StatusCode, response.Header, body})
+	a.refusal = &heldAnswer{a.booking.replica.Name, response.StatusCode, response.Header, body}
 	if response.StatusCode == http.StatusNotImplemented {
 		a.verdict = inconclusive
 	}

@@ -150,16 +150,20 @@ func (job *Job) KeepWarnings() {
 
 // remark adds an event for each text, at the job's beginning.
 func (job *Job) remark(kind event.Kind, texts ...string) {
+	if len(texts) == 0 {
+		return
+	}
 	first := event.Event{Time: event.Forever}
 	for _, e := range job.Events {
 		if e.Time != 0 && e.Time < first.Time && !e.Kind.IsRemark() {
 			first = e
 		}
 	}
+	if first.Detail == nil {
+		return
+	}
 	for _, text := range texts {
-		if first.Detail != nil {
-			job.Events = append(job.Events, event.Event{Time: first.Time, Step: event.NoStep, Kind: kind, Detail: &event.Detail{File: first.File, Value: text}})
-		}
+		job.Events = append(job.Events, event.Event{Time: first.Time, Step: event.NoStep, Kind: kind, Detail: &event.Detail{File: first.File, Value: text}})
 	}
 }
 

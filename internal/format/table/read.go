@@ -26,9 +26,6 @@ type Layout struct {
 	Complete bool
 }
 
-// titleLines is how many lines may stand above the header.
-const titleLines = 20
-
 // Detect returns the layout of a text that begins with head, or nil if it is no table of steps.
 func Detect(head []byte, options Options) *Layout {
 	var best *Layout
@@ -41,7 +38,7 @@ func Detect(head []byte, options Options) *Layout {
 	}
 	consider(Layout{header: jsonKeys(head)})
 	lines := format.NewLines(bytes.NewReader(head))
-	for n := 1; n <= titleLines && lines.Next(); n++ {
+	for n := 1; n <= format.TitleLines && lines.Next(); n++ {
 		for _, separator := range []byte(format.CSVSeparators) {
 			if !bytes.HasPrefix(lines.Bytes(), []byte("{")) {
 				consider(Layout{header: format.SplitCSV(lines.Bytes(), separator), separator: separator, headerLine: n})

@@ -107,7 +107,7 @@ func (h *hit) read(group string, text []byte, m *more) (err error) {
 	case "elapsed":
 		h.length, err = elapsed(text)
 	case "time":
-		h.stamp, err = readTime(text, h.profile.TimeFormat)
+		h.stamp, err = readTime(text, h.profile.times)
 	case "start":
 		// One that is implausible is left out, and the line's own time serves.
 		seconds, _ := strconv.ParseFloat(string(text), 64)

@@ -33,6 +33,7 @@ type Profile struct {
 	NoSteps string `yaml:"no_steps"`
 
 	builtIn bool
+	times   *timeFormat
 }
 
 // Rule gives a meaning to the lines that match a pattern.
@@ -128,7 +129,7 @@ func ParseProfile(r io.Reader) (*Profile, error) {
 	if p.Name == "" || len(p.Rules) == 0 || slices.Contains(p.Rules, nil) {
 		return nil, errors.New("a profile needs a name and a list of rules")
 	}
-	if err := checkTimeFormat(p.TimeFormat); err != nil {
+	if p.times, err = compileTimeFormat(p.TimeFormat); err != nil {
 		return nil, fmt.Errorf("time_format %q %w", p.TimeFormat, err)
 	}
 	for i, rule := range p.Rules {

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/itchyny/timefmt-go"
 
 	"chiphours/internal/event"
 )
@@ -155,16 +152,13 @@ func zoneOffset(text []byte) (offset time.Duration, zoned bool) {
 	return offset, offset.Abs() <= 14*time.Hour && minutes%15 == 0
 }
 
-var (
-	errUnreadableTime = errors.New("the time group is not a known timestamp; give the profile a time_format")
-	errTimeMisfit     = errors.New("the time group does not fit the profile's time_format")
-)
+var errUnreadableTime = errors.New("the time group is not a known timestamp; give the profile a time_format")
 
 // readTime reads a rule's time group: by the profile's format, as Unix seconds
 // or milliseconds, or as any timestamp that findStamp knows.
-func readTime(text []byte, timeFormat string) (s stamp, err error) {
-	if timeFormat != "" {
-		return readFormattedTime(string(text), timeFormat)
+func readTime(text []byte, given *timeFormat) (s stamp, err error) {
+	if given != nil {
+		return given.read(string(text))
 	}
 	if seconds, err := strconv.ParseFloat(string(text), 64); err == nil {
 		if s.exact, err = event.FromSeconds(seconds); err != nil {
@@ -176,50 +170,4 @@ func readTime(text []byte, timeFormat string) (s stamp, err error) {
 		return s, errUnreadableTime
 	}
 	return s, nil
-}
-
-var (
-	timeFormatFields = regexp.MustCompile(`^(?:[^%]|%[YymdebBaAjHIpMSfzFT%])*$`)
-	yearField        = regexp.MustCompile(`%[YyF]`)
-	monthField       = regexp.MustCompile(`%[mbBFj]`)
-	dayField         = regexp.MustCompile(`%[deFj]`)
-	blanks           = regexp.MustCompile(`\s\s+`)
-	// %f takes six digits at most.
-	longFraction = regexp.MustCompile(`([.,]\d{6})\d+`)
-)
-
-// checkTimeFormat refuses a format that could not put lines in order.
-func checkTimeFormat(timeFormat string) error {
-	has := func(field string) bool { return strings.Contains(timeFormat, field) }
-	switch {
-	case timeFormat == "":
-	case !timeFormatFields.MatchString(timeFormat):
-		return errors.New("has a field other than %Y %y %m %d %e %b %B %a %A %j %H %I %p %M %S %f %z %F %T")
-	case !monthField.MatchString(timeFormat) || !dayField.MatchString(timeFormat):
-		return errors.New("has no month and day, so midnight or a long outage would be misread; chiphours run adds dates to a log")
-	case (has("%j") || has("%z")) && !yearField.MatchString(timeFormat):
-		return errors.New("needs a year, since it has %j or %z")
-	case has("%I") && !has("%p"):
-		return errors.New("needs %p, since %I counts to 12")
-	}
-	return nil
-}
-
-func readFormattedTime(text, timeFormat string) (s stamp, err error) {
-	if s.yearless = !yearField.MatchString(timeFormat); s.yearless {
-		text, timeFormat = strconv.Itoa(placeholderYear)+" "+text, "%Y "+timeFormat
-	}
-	text, timeFormat = blanks.ReplaceAllString(text, " "), blanks.ReplaceAllString(timeFormat, " ")
-	t, err := timefmt.Parse(text, timeFormat)
-	if err != nil {
-		t, err = timefmt.Parse(longFraction.ReplaceAllString(text, "$1"), timeFormat)
-	}
-	if err != nil {
-		return s, errTimeMisfit
-	}
-	s.local, err = event.FromTime(t)
-	if strings.Contains(timeFormat, "%z") {
-		s = stamp{exact: s.local}
-	}
-	return s, err
 }

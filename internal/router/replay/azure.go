@@ -11,12 +11,9 @@ import (
 	"chiphours/internal/parse"
 )
 
-// titleLines is how many lines may stand above the header.
-const titleLines = 20
-
 func (r *reader) azure(text format.Text) error {
 	lines := format.NewLines(text)
-	for n := 0; n <= titleLines && lines.Next(); n++ {
+	for n := 0; n <= format.TitleLines && lines.Next(); n++ {
 		for _, separator := range []byte(format.CSVSeparators) {
 			if header := format.SplitCSV(lines.Bytes(), separator); findColumns(header) != nil {
 				return r.azureRows(format.NewCSVRows(lines, separator), header)
