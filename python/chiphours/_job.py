@@ -4,7 +4,7 @@ import atexit
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from types import TracebackType
@@ -90,7 +90,8 @@ class Job:
         self.name = given or _name.derived()
         self.rank = _environment.rank() if rank is None or int(rank) < 0 else int(rank)  # -1 is "not distributed"
         self._timeline = (self.rank or 0) < TIMELINE_RANKS if timeline is None else timeline
-        self._accelerators = accelerators or _environment.allocated_accelerators()
+        self.accelerators = accelerators or _environment.allocated_accelerators()
+        """How many the whole job holds, if that is known. It can be set until the first step."""
         self._pid = os.getpid()
         self._signalled = self._has_steps = False
         self._waits: Waits | None = None
@@ -102,7 +103,7 @@ class Job:
         self._place = _segment.place()
         self._record_life(
             "job_start",
-            accelerators=self._accelerators,
+            accelerators=self.accelerators,
             card_share=_slurm.card_share(),
             labels=_environment.labels(labels) or None,
         )
@@ -117,6 +118,11 @@ class Job:
     def folder(self) -> Path:
         """The folder to give to `chiphours report`."""
         return self._journal.path.parent
+
+    @property
+    def has_steps(self) -> bool:
+        """Whether `step` has been called."""
+        return self._has_steps
 
     def step(
         self, step: SupportsInt, *, tokens: SupportsFloat | None = None, flops: SupportsFloat | None = None
@@ -151,7 +157,33 @@ class Job:
 
     def slices(self, *, active: int, available: int, total: int) -> None:
         """Records an elastic job's slices from now on."""
-        self._record("slices", active_slices=active, available_slices=available, total_slices=total)
+        self.record("slices", active_slices=active, available_slices=available, total_slices=total)
+
+    def record(self, kind: str, at: float | None = None, **fields: Any) -> None:
+        """Adds any event of the event format to the timeline, for a framework that tells of work once it is over.
+
+        Args:
+            at: In seconds since 1970. The default is now.
+            fields: Those that are None are left out. A `step` may be a tensor.
+        """
+        if self._timeline:
+            if "step" in fields:
+                fields["step"] = freeze(fields["step"])
+            self._journal.event(kind, at, **fields)
+
+    def record_entry(self, entry: Mapping[str, Any]) -> None:
+        """Adds an entry of ml-goodput-measurement or of Orbax's logger to the timeline."""
+        if self._timeline:
+            self._journal.add({**entry, "job_name": self.name})
+
+    def record_fault(self, cause: str) -> None:
+        """Gives the attempt's end a cause, such as "preemption", even if the program then ends cleanly."""
+        self._record_life("fault", cause=cause)
+
+    def record_totals(self, **totals: float) -> None:
+        """Adds running totals of this attempt to the worker's statistics."""
+        # With no time, they replace none of the last snapshot's levels.
+        self._journal.add_untimed("worker_stats", host=os.uname().nodename, since=self._statistics.since, stats=totals)
 
     def close(self, error: BaseException | None = None) -> None:
         """Ends the attempt: cleanly, or because of `error`. Later calls on the job do nothing."""
@@ -165,35 +197,31 @@ class Job:
     ) -> None:
         self.close(error)
 
-    def _record(self, kind: str, at: float | None = None, **fields: Any) -> None:
-        if self._timeline:
-            self._journal.event(kind, at, **fields)
-
     def _record_life(self, kind: str, **fields: Any) -> None:
         """Every rank records its start, its end and its faults, with where it ran."""
         self._journal.event(kind, **fields, **self._place)
 
     @contextmanager
     def _span(self, phase: str, **fields: Any) -> Iterator[None]:
-        self._record("phase_start", phase=phase, **fields)
+        self.record("phase_start", phase=phase, **fields)
         try:
             with nullcontext() if phase == "data_loading" else self._no_work():
                 yield
         finally:
-            self._record("phase_end", phase=phase, **fields)
+            self.record("phase_end", phase=phase, **fields)
 
     @contextmanager
     def _checkpoint(self, kind: str, step: SupportsInt | None, fields: dict[str, Any]) -> Iterator[None]:
         """One that fails takes its time, but holds no step."""
         began, step = time.time(), freeze(step)
-        self._record("phase_start", began, phase=kind)
+        self.record("phase_start", began, phase=kind)
         try:
             with self._no_work():
                 yield
         except BaseException:
-            self._record("phase_end", phase=kind)
+            self.record("phase_end", phase=kind)
             raise
-        self._record(kind, began, step=step, seconds=round(max(time.time() - began, 0), 6), **fields)
+        self.record(kind, began, step=step, seconds=round(max(time.time() - began, 0), 6), **fields)
 
     @contextmanager
     def _no_work(self) -> Iterator[None]:
@@ -212,12 +240,12 @@ class Job:
         self._has_steps = True
         with harmless("count the accelerators"):
             _statistics.watch()
-            self._accelerators = self._accelerators or _environment.accelerators_in_use()
+            self.accelerators = self.accelerators or _environment.accelerators_in_use()
         model = None
         with harmless("name the accelerators"):
             model = _environment.accelerator_model()
         at, step, work = item
-        self._record("step_start", at, step=step, work=work, accelerators=self._accelerators, accelerator_model=model)
+        self.record("step_start", at, step=step, work=work, accelerators=self.accelerators, accelerator_model=model)
         if "torch.distributed" in sys.modules and os.getpid() == self._pid:
             with harmless("measure the rank's work"):
                 self._measure_work(at, step)
@@ -266,14 +294,10 @@ class Job:
                 snapshot["stats"] |= self._work
             self._journal.event("worker_stats", host=os.uname().nodename, world_size=size, **snapshot)
 
-    def _add_totals(self, **totals: float) -> None:
-        """Writes running totals at once. With no time, they replace none of the last snapshot's levels."""
-        self._journal.add_untimed("worker_stats", host=os.uname().nodename, since=self._statistics.since, stats=totals)
-
     def _on_sigterm(self, fatal: bool) -> None:
         if not self._signalled:
             self._signalled = True
-            self._record_life("fault", cause=_causes.of_sigterm())
+            self.record_fault(_causes.of_sigterm())
         if fatal:
             self._record_life("job_end", cause=_causes.of_sigterm())
             self._snapshot()

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import re
 import threading
 import time
 
@@ -220,3 +221,23 @@ def test_timers_can_be_used_again_and_on_coroutines_and_generators():
         assert list(batches()) == ["batch"]
     table = chiphours_json("workers", "chiphours-logs")["total"]["heavy_hitters"]
     assert [row["seconds"] >= 0.019 for row in table] == [True] * 3 and len(events("phase_end")) == 2
+
+
+def test_a_framework_that_tells_of_work_afterwards_can_be_recorded(clock):
+    with chiphours.Job("a") as job:
+        job.accelerators = 4
+        for step in range(3):
+            job.step(step)
+            clock(10)
+        clock(6)
+        job.record("checkpoint_save", time.time() - 6, step=np.int64(2), seconds=6, tier=None)
+        job.record_totals(report_count=3)
+        job.record_fault("preemption")
+    figures = report()
+    assert (figures["seconds"]["checkpoint_save"], figures["accelerators"], figures["cause"]) == (6, 4, "preemption")
+    assert job.has_steps and events("worker_stats")[0]["stats"] == {"report_count": 3}
+
+
+def test_integrations_use_no_private_member_of_a_job():
+    for path in (ROOT / "python/chiphours/integrations").glob("*.py"):
+        assert not re.findall(r"job\._\w+", path.read_text()), path

@@ -33,7 +33,7 @@ class GoodputCallback(Callback):
         self._recording = Recording(self._name, {"rank": trainer.global_rank} | self._options)
         self._step, job = -1, self._recording.job
         if type(trainer.accelerator).__name__ != "CPUAccelerator":
-            job._accelerators = job._accelerators or trainer.world_size
+            job.accelerators = job.accelerators or trainer.world_size
         self._recording.switch(job.phase("training_prep"))
         # No hook follows a save, or precedes a restore.
         self._time(trainer, "save_checkpoint", lambda: job.checkpoint(trainer.global_step))

@@ -23,8 +23,7 @@ class CheckpointLogger:
                 return
             job = _job.current()
             if job and self._name in ("", job.name):
-                if job._timeline:
-                    job._journal.add({**msg, "job_name": job.name})
+                job.record_entry(msg)
             elif ((rank := _environment.rank()) or 0) < _job.TIMELINE_RANKS:
                 journal = _shared.named_journal(self._name, rank) if self._name else _shared.default_journal(rank)
                 journal.add({**msg, "job_name": journal.job})

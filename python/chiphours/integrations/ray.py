@@ -17,7 +17,6 @@ from chiphours._background import Repeater
 from chiphours._job import Job
 from chiphours._journal import logs_folder
 from chiphours._trouble import harmless, warn_once
-from chiphours._values import freeze
 
 _STEP_KEYS = ("step", "global_step", "iteration", "epoch")
 _LOOK_EVERY = 0.5
@@ -62,7 +61,7 @@ def _watch_for_preemption(job: Job, cleanups: ExitStack) -> None:
 
     def look() -> None:
         if notices.preemption_info is not None and recorded_once.acquire(blocking=False):
-            job._record_life("fault", cause="preemption")
+            job.record_fault("preemption")
 
     cleanups.callback(look)
     cleanups.callback(Repeater("watch for Ray Train's preemptions", look, _LOOK_EVERY).stop)
@@ -95,25 +94,25 @@ class _Calls:
         with span:
             result = original(*args, **kwargs)
         self._reports, self._seconds = self._reports + 1, self._seconds + time.perf_counter() - began
-        self._job._add_totals(report_count=self._reports, report_seconds=round(self._seconds, 6))
+        self._job.record_totals(report_count=self._reports, report_seconds=round(self._seconds, 6))
         return result
 
     def _begin_report(self, given: dict[str, Any]) -> AbstractContextManager[None]:
         """Records the step that a report ends, and returns the span that times the report."""
         job = self._job
         step = next((given["metrics"][key] for key in self._step_keys if key in (given["metrics"] or {})), None)
-        if step is None and not job._has_steps:
+        if step is None and not job.has_steps:
             warn_once("ray step", f"no steps are recorded, since reports have no metric {' or '.join(self._step_keys)}")
-        elif not job._has_steps:
-            accelerators = job._accelerators or (None if self._reports else _environment.accelerators_in_use())
-            job._record("step_end", step=freeze(step), accelerators=accelerators)
+        elif not job.has_steps:
+            accelerators = job.accelerators or (None if self._reports else _environment.accelerators_in_use())
+            job.record("step_end", step=step, accelerators=accelerators)
         if given.get("checkpoint") is not None:
             return job.checkpoint(step, asynchronous=str(given.get("checkpoint_upload_mode")).endswith(".ASYNC"))
         # All ranks wait in turn, so their union would cover the steps.
         return nullcontext() if job.rank else job.event("report")
 
     def _restoring(self) -> Any:
-        return nullcontext() if self._reports or self._job._has_steps else self._job.restore()
+        return nullcontext() if self._reports or self._job.has_steps else self._job.restore()
 
     def _download(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         with self._restoring():
@@ -125,10 +124,10 @@ class _Calls:
         began = time.time()
         with original(*args) as directory:
             opened = time.time()
-            is_restore = not (self._reports or self._job._has_steps)
+            is_restore = not (self._reports or self._job.has_steps)
             try:
                 yield directory
             finally:
-                ended = opened if self._reports or self._job._has_steps else time.time()
+                ended = opened if self._reports or self._job.has_steps else time.time()
                 if is_restore:
-                    self._job._record("checkpoint_restore", began, seconds=round(max(ended - began, 0), 6))
+                    self._job.record("checkpoint_restore", began, seconds=round(max(ended - began, 0), 6))

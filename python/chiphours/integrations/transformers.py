@@ -50,15 +50,15 @@ class GoodputCallback(TrainerCallback):
     def on_evaluate(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if self._recording and self._training:
             if not self._evaluating:  # a second data set, or an evaluation that nothing announced
-                self._recording.job._record("phase_start", self._idle_since, phase="custom", name="eval")
-            self._recording.job._record("phase_end", phase="custom", name="eval")
+                self._recording.job.record("phase_start", self._idle_since, phase="custom", name="eval")
+            self._recording.job.record("phase_end", phase="custom", name="eval")
             self._evaluating = False
             self._announce(control)
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if self._recording and self._training:
             seconds = round(max(time.time() - self._idle_since, 0), 6)
-            self._recording.job._record("checkpoint_save", self._idle_since, step=state.global_step, seconds=seconds)
+            self._recording.job.record("checkpoint_save", self._idle_since, step=state.global_step, seconds=seconds)
             self._idle_since = time.time()
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
@@ -71,9 +71,9 @@ class GoodputCallback(TrainerCallback):
         self._idle_since = time.time()
         if self._recording and control.should_evaluate:
             self._evaluating = True
-            self._recording.job._record("phase_start", self._idle_since, phase="custom", name="eval")
+            self._recording.job.record("phase_start", self._idle_since, phase="custom", name="eval")
         elif self._recording and control.should_save:
-            self._recording.job._record("phase_start", self._idle_since, phase="checkpoint_save")
+            self._recording.job.record("phase_start", self._idle_since, phase="checkpoint_save")
 
 
 def _rebuild(name: str | None, options: dict[str, Any]) -> GoodputCallback:
