@@ -15,9 +15,11 @@ from workloads import JOB
 class FileReader:
     """Stands in for Cloud Logging."""
 
-    def read_cloud_logging_entries(self, *_: Any, **__: Any) -> tuple[list[Any], tuple[datetime, str]]:
+    def read_new_entries(self, cursor: Any, *_: Any, **__: Any) -> tuple[list[Any], Any, list[Any]]:
+        if cursor:
+            return [], cursor, []
         with Path(sys.argv[1]).open() as log:
-            return [json.loads(line) for line in log], (datetime.now(timezone.utc), "last")
+            return [json.loads(line) for line in log], (datetime.now(timezone.utc), "last"), []
 
 
 with tempfile.TemporaryDirectory() as cache:

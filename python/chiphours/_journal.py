@@ -114,6 +114,11 @@ class Journal:
             folder = shlex.quote(str(self.path.parent))
             warn_once("server", f"the server has not answered. To be sure, run: chiphours push {folder}")
 
+    def deliver_by(self, deadline: float) -> bool:
+        """Says whether the file and the server had their turn before this `time.monotonic`."""
+        repeaters = filter(None, (self._writer, self._shipper))
+        return all(repeater.run_now(max(deadline - time.monotonic(), 0)) for repeater in repeaters)
+
     def close(self) -> None:
         if self in _open:
             _open.remove(self)

@@ -9,7 +9,9 @@ import importlib
 import inspect
 import json
 import tempfile
+import typing
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 import ml_goodput_measurement as library
 import pytest
@@ -37,31 +39,52 @@ def public(owner):
     return [(name, member) for name, member in inspect.getmembers(owner) if not name.startswith("_")]
 
 
-@pytest.mark.parametrize("module", compat.__all__)
-def test_classes_enums_and_signatures_match(module):
-    ours, compared = getattr(compat, module), 0
-    for name, member in public(their(module)):
-        if isinstance(member, str) and name.isupper():
-            assert getattr(ours, name) == member
-        if getattr(member, "__module__", None) != their(module).__name__:
-            continue
-        mine, compared = getattr(ours, name), compared + 1
+def is_borrowed(member):
+    """What the library only imports, or has from another package, is no part of it."""
+    home = getattr(member, "__module__", None) or "builtins"
+    return inspect.ismodule(member) or not home.startswith(("ml_goodput_measurement", "builtins"))
+
+
+MODULES = sorted(path.stem for path in Path(library.goodput.__file__).parent.glob("[!_]*.py"))
+
+
+def test_every_module_is_there():
+    assert sorted(compat.__all__) == MODULES
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_every_public_name_and_argument_is_there(module):
+    members = [(name, member) for name, member in public(their(module)) if not is_borrowed(member)]
+    assert members
+    for name, member in members:
+        mine = getattr(getattr(compat, module), name)
         if inspect.isfunction(member):
             assert shape(mine) == shape(member), name
-        elif issubclass(member, enum.Enum):
-            assert {item.name: item.value for item in mine} == {item.name: item.value for item in member}
-        elif issubclass(member, dict):
-            assert mine.__annotations__.keys() == member.__annotations__.keys(), name
+        elif typing.get_origin(member):
+            assert typing.get_origin(mine) is typing.get_origin(member), name
+        elif inspect.isclass(member):
+            assert_same_class(mine, member)
         else:
-            theirs = shape(member.__init__)
-            if name == "GoodputInfo":  # its default time is that of the import
-                assert [p[0] for p in shape(mine.__init__)] == [p[0] for p in theirs]
-            elif member.__init__ is not object.__init__:
-                assert shape(mine.__init__) == theirs, name
-            for method, function in public(member):
-                if inspect.isfunction(function):
-                    assert shape(getattr(mine, method)) == shape(function), f"{name}.{method}"
-    assert compared
+            assert mine == member, name
+
+
+def assert_same_class(mine, theirs):
+    name = theirs.__name__
+    if issubclass(theirs, enum.Enum):
+        assert {item.name: item.value for item in mine} == {item.name: item.value for item in theirs}
+        return
+    if issubclass(theirs, dict):
+        assert mine.__annotations__.keys() == theirs.__annotations__.keys(), name
+        return
+    if name == "GoodputInfo":  # its default time is that of the import
+        assert [p[0] for p in shape(mine.__init__)] == [p[0] for p in shape(theirs.__init__)]
+    elif theirs.__init__ is not object.__init__:
+        assert shape(mine.__init__) == shape(theirs.__init__), name
+    for attribute, member in public(theirs):
+        if inspect.isfunction(member):
+            assert shape(getattr(mine, attribute)) == shape(member), f"{name}.{attribute}"
+        else:
+            assert type(getattr(mine, attribute)) is type(member), f"{name}.{attribute}"
 
 
 class Log:
@@ -73,13 +96,15 @@ class Log:
     def write_cloud_logging_entry(self, entry):
         self.entries.append(entry)
 
-    def flush(self):
-        pass
+    def flush(self, timeout_s=None):
+        return timeout_s != 0
 
-    def read_cloud_logging_entries(self, start_time=None, end_time=None, last_entry_info=None):
+    def read_new_entries(self, last_entry_info, end_time, overlap_seconds, known_entry_ids, start_time=None):
+        if last_entry_info:
+            return [], last_entry_info, []
         timed = [(compat.goodput_utils.get_timestamp_from_log_entry(entry), entry) for entry in self.entries]
         within = [entry for at, entry in timed if (start_time or at) <= at <= (end_time or at)]
-        return within, (timed[-1][0], "last")
+        return within, (timed[-1][0], "last"), []
 
 
 def train(recorder, step_seconds, steps, redone, outage, evaluation):
@@ -122,7 +147,9 @@ def test_the_same_calls_give_the_same_entries_and_results(step_seconds, steps, r
         train(package.goodput.GoodputRecorder("a", "log", True, log), step_seconds, steps, redone, outage, evaluation)
         with tempfile.TemporaryDirectory() as cache:
             calculator = package.goodput.GoodputCalculator("a", "log", log, cache_dir=cache)
+            assert not calculator.has_job_end_entry()
             whole = calculator.get_job_goodput(include_badput_breakdown=True)
+            assert calculator.has_job_end_entry()
             details = calculator.get_job_goodput_details()
         results.append((named(whole), set(details), named(details["goodput_time"]), named(details["badput_time"])))
         assert (details["disruption_count"], details["ideal_step_time"]) == (1, pytest.approx(step_seconds))
@@ -142,6 +169,24 @@ def test_elastic_calls_give_the_same_entries():
         recorder.record_data_loading_start_time(datetime(2025, 1, 1))
         recorder.record_data_loading_end_time(START)
     assert logs[0].entries == logs[1].entries != []
+
+
+def test_checkpoint_calls_and_flushes_give_the_same_entries_and_results():
+    logs, flushed = [Log(), Log()], []
+    for package, log in zip((library, compat), logs, strict=True):
+        recorder = package.goodput.GoodputRecorder("a", "log", True, log)
+        for seconds in (2, 0, -1):
+            save = {"checkpoint_manager_blocking_start_time": 5, "checkpoint_manager_blocking_duration_secs": seconds}
+            recorder.record_checkpoint_save_stats(step=3, directory="gs://b", **save)
+            recorder.record_checkpoint_save_stats(
+                step=4, directory="/d", synchronous=1, wait_for_prev_start_time=5, **save
+            )
+            restore = {"checkpoint_manager_start_time": 7, "checkpoint_manager_duration_secs": seconds}
+            recorder.record_checkpoint_restore_stats(step=3, directory="gs://b", **restore)
+            recorder.record_checkpoint_restore_stats(step=3, directory="/d", checkpointer_duration_secs=0, **restore)
+        flushed.append([recorder.flush(), recorder.flush(0), package.goodput.GoodputRecorder("a", "log").flush(0)])
+    assert logs[0].entries == logs[1].entries and len(logs[0].entries) == 4
+    assert flushed[0] == flushed[1] == [True, False, True]
 
 
 def test_windows_exclusions_and_deviations_have_the_same_shapes(tmp_path):
@@ -168,6 +213,8 @@ def test_windows_exclusions_and_deviations_have_the_same_shapes(tmp_path):
 def test_the_helpers_for_lists_agree(times):
     for name, arguments in [
         ("compute_ideal_step_time", [times]),
+        ("compute_ideal_step_time", [times, 0.25]),
+        ("compute_baseline_step_time", [times]),
         ("get_extra_time_from_anomalous_steps", [times]),
         ("compute_percentile", [times, 90]),
         ("compute_step_deviation_from_baseline", [dict(enumerate(times * 9))]),

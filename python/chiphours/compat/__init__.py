@@ -2,18 +2,28 @@
 
 from chiphours.compat import (
     checkpoint_badput_calculator,
+    exclusion_utils,
+    gcp_metrics,
     goodput,
+    goodput_cache,
     goodput_elastic,
+    goodput_exclusion,
     goodput_utils,
     monitoring,
     monitoring_elastic,
+    step_clock,
 )
 
 __all__ = [
     "checkpoint_badput_calculator",
+    "exclusion_utils",
+    "gcp_metrics",
     "goodput",
+    "goodput_cache",
     "goodput_elastic",
+    "goodput_exclusion",
     "goodput_utils",
     "monitoring",
     "monitoring_elastic",
+    "step_clock",
 ]

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sysconfig
+import time
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Protocol
@@ -18,11 +19,13 @@ from chiphours._trouble import harmless, warn_once
 class EntryWriter(Protocol):
     def write_cloud_logging_entry(self, entry: Entry) -> None: ...
 
-    def flush(self) -> None: ...
+    def flush(self, timeout_s: float | None = None) -> bool: ...
 
 
 class EntryReader(Protocol):
-    def read_cloud_logging_entries(self) -> tuple[list[Entry], Any]: ...
+    def read_new_entries(
+        self, last_entry_info: None, end_time: None, overlap_seconds: float, known_entry_ids: tuple[()], /
+    ) -> tuple[list[Entry], Any, Any]: ...
 
 
 class JournalWriter:
@@ -47,8 +50,9 @@ class JournalWriter:
             described = {"type": "fault", "time": at, "accelerators": accelerators, "labels": labels}
             self._journal.add({"chiphours": 1, "job": self._job} | described | {"card_share": _slurm.card_share()})
 
-    def flush(self) -> None:
-        self._journal.deliver(EXIT_PATIENCE)
+    def flush(self, timeout_s: float | None = None) -> bool:
+        deadline = time.monotonic() + (2 * EXIT_PATIENCE if timeout_s is None else timeout_s)
+        return self._journal.deliver_by(deadline)
 
 
 def notice_google_cloud() -> None:
@@ -104,7 +108,7 @@ def run(arguments: list[str], given: bytes) -> Any:
 def report(job: str, reader: EntryReader | None, flags: list[str]) -> dict[str, Any]:
     """The job's JSON as of now, from the reader if there is one, and otherwise from the files and the server."""
     files = [] if reader else local_files(job)
-    given = lines(reader.read_cloud_logging_entries()[0]) if reader else _from_server(job)
+    given = lines(reader.read_new_entries(None, None, 0.0, ())[0]) if reader else _from_server(job)
     if not given and not files:
         raise ValueError(f"no entries have been recorded for {job}")
     arguments = ["report", "--format=json", "--one-job", "--at=now", *flags, "--", *files, *["-"] * bool(given)]

@@ -11,18 +11,24 @@ from chiphours._values import freeze, step_number
 from chiphours.compat import _entries
 from chiphours.compat.checkpoint_badput_calculator import CheckpointBadputCalculator as CheckpointBadputCalculator
 from chiphours.compat.checkpoint_badput_calculator import CheckpointLoggerOptions as CheckpointLoggerOptions
+from chiphours.compat.goodput_cache import GoodputCache as GoodputCache
 from chiphours.compat.goodput_utils import BadputType as BadputType
 from chiphours.compat.goodput_utils import GoodputInfo as GoodputInfo
 from chiphours.compat.goodput_utils import GoodputType as GoodputType
 from chiphours.compat.goodput_utils import IntervalMetricType as IntervalMetricType
 from chiphours.compat.goodput_utils import IntervalWorkloadMetricDetails as IntervalWorkloadMetricDetails
 from chiphours.compat.goodput_utils import MetricType as MetricType
+from chiphours.compat.goodput_utils import RestartType as RestartType
 from chiphours.compat.goodput_utils import StepInfo as StepInfo
 from chiphours.compat.goodput_utils import UnproductiveTimeDict as UnproductiveTimeDict
 from chiphours.compat.goodput_utils import WorkloadMetricDetails as WorkloadMetricDetails
+from chiphours.compat.goodput_utils import compute_baseline_step_time as compute_baseline_step_time
 from chiphours.compat.goodput_utils import compute_ideal_step_time as compute_ideal_step_time
 from chiphours.compat.goodput_utils import get_extra_time_from_anomalous_steps as get_extra_time_from_anomalous_steps
 from chiphours.compat.goodput_utils import get_timestamp_from_log_entry as get_timestamp_from_log_entry
+
+DEFAULT_READ_OVERLAP_SECONDS = 300.0
+DEFAULT_READ_LAG_SECONDS = 0.0
 
 
 class GoodputRecorder:
@@ -55,17 +61,82 @@ class GoodputRecorder:
                 seconds = round(time.time(), 6) if at is None else at.timestamp()
                 self._cloud_logger.write_cloud_logging_entry({"job_name": self.job_name, **fields, key: seconds})
 
-    def flush(self) -> None:
-        """Waits, for a few seconds at most, until the entries are written and sent."""
-        if self._cloud_logger is not None:
-            with harmless("flush the entries"):
-                self._cloud_logger.flush()
+    def _write_checkpoint(
+        self, kind: str, step: int, directory: str, seconds: float, timers: dict[str, float | None], **fields: Any
+    ) -> None:
+        if self._cloud_logger is None:
+            return
+        with harmless("record a checkpoint"):
+            if seconds <= 0:
+                warn_once(f"empty {kind}", f"the {kind} of step {step} took {seconds} s, and is ignored")
+                return
+            fields |= {name: None if value is None else float(value) for name, value in timers.items()}
+            head = {"job_name": self.job_name, "event_type": kind, "step": self._take_step(step)}
+            self._cloud_logger.write_cloud_logging_entry(head | {"directory": str(directory)} | fields)
+
+    def flush(self, timeout_s: float | None = None) -> bool:
+        """Waits until the entries are written and sent, by default for a few seconds at most. False if they are not."""
+        if self._cloud_logger is None:
+            return True
+        with harmless("flush the entries"):
+            return self._cloud_logger.flush(timeout_s=timeout_s)
+        return False
 
     def record_step_start_time(self, step: int, start_time: datetime | None = None) -> None:
         self._write("step_start_time", start_time, step_count=step)
 
     def record_checkpoint_progress(self, step: int, checkpoint_start_time: datetime) -> None:
-        """Does nothing, as in the library. Checkpoints come from Orbax's logger."""
+        """Does nothing, as in the library before 0.3.0, which dropped it."""
+
+    def record_checkpoint_save_stats(
+        self,
+        *,
+        step: int,
+        directory: str,
+        checkpoint_manager_blocking_start_time: float,
+        checkpoint_manager_blocking_duration_secs: float,
+        synchronous: bool = False,
+        wait_for_prev_start_time: float | None = None,
+        wait_for_prev_duration_secs: float = 0.0,
+        get_old_steps_start_time: float | None = None,
+        get_old_steps_duration_secs: float = 0.0,
+        checkpointer_blocking_start_time: float | None = None,
+        checkpointer_blocking_duration_secs: float = 0.0,
+    ) -> None:
+        """Records a save as Orbax would. Times are Unix seconds, and the checkpoint manager's span is the badput."""
+        timers = {
+            "checkpoint_manager_blocking_start_time": checkpoint_manager_blocking_start_time,
+            "checkpoint_manager_blocking_duration_secs": checkpoint_manager_blocking_duration_secs,
+            "wait_for_prev_start_time": wait_for_prev_start_time,
+            "wait_for_prev_duration_secs": wait_for_prev_duration_secs,
+            "get_old_steps_start_time": get_old_steps_start_time,
+            "get_old_steps_duration_secs": get_old_steps_duration_secs,
+            "checkpointer_blocking_start_time": checkpointer_blocking_start_time,
+            "checkpointer_blocking_duration_secs": checkpointer_blocking_duration_secs,
+        }
+        seconds = checkpoint_manager_blocking_duration_secs
+        self._write_checkpoint("save", step, directory, seconds, timers, synchronous=bool(synchronous))
+
+    def record_checkpoint_restore_stats(
+        self,
+        *,
+        step: int,
+        directory: str,
+        checkpoint_manager_start_time: float,
+        checkpoint_manager_duration_secs: float,
+        checkpointer_duration_secs: float | None = None,
+        broadcast_duration_secs: float | None = None,
+    ) -> None:
+        """Records a restore in the same way."""
+        seconds = checkpoint_manager_duration_secs
+        timers = {
+            "checkpoint_manager_start_time": checkpoint_manager_start_time,
+            "checkpoint_manager_duration_secs": seconds,
+            "checkpointer_start_time": checkpoint_manager_start_time,
+            "checkpointer_duration_secs": seconds if checkpointer_duration_secs is None else checkpointer_duration_secs,
+            "broadcast_duration_secs": broadcast_duration_secs,
+        }
+        self._write_checkpoint("restore", step, directory, seconds, timers)
 
     def record_job_start_time(self, start_time: datetime | None = None) -> None:
         self._write("job_start_time", start_time)
@@ -152,6 +223,10 @@ class GoodputCalculator:
         max_logs_retention_period: timedelta | None = None,
         gcs_path: str | None = None,
         cache_dir: str = "/tmp",
+        *,
+        min_step_time: float = 1.0,
+        read_overlap_seconds: float = DEFAULT_READ_OVERLAP_SECONDS,
+        read_lag_seconds: float = DEFAULT_READ_LAG_SECONDS,
     ) -> None:
         self.job_name, self.using_pathways = job_name, using_pathways
         self._cloud_logger = cloud_logger
@@ -196,6 +271,10 @@ class GoodputCalculator:
     def sync_to_gcs(self) -> None:
         """There is no cache to copy."""
         _entries.notice_google_cloud()
+
+    def has_job_end_entry(self) -> bool:
+        """Whether the last `get_job_goodput` found the job over. An end that a new attempt follows is none."""
+        return bool(self._latest and self._latest["finished"])
 
     def get_job_goodput(
         self, include_badput_breakdown: bool = False, configured_ideal_step_time: float | None = None

@@ -4,6 +4,7 @@ import statistics
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from enum import Enum
+from operator import itemgetter
 from typing import Any, TypedDict
 
 
@@ -58,6 +59,12 @@ class BadputType(Enum):
     ELASTIC_REINITIALIZATION = 14
 
 
+class RestartType(Enum):
+    INFRA_RESTART = "infra_restart"
+    ELASTIC_SLICE_DOWN = "elastic_slice_down"
+    ELASTIC_SCALE_UP = "elastic_scale_up"
+
+
 class MonitoringWindowType(Enum):
     CUMULATIVE = "cumulative"
     INTERVAL = "interval"
@@ -65,6 +72,26 @@ class MonitoringWindowType(Enum):
 
 ACTIVITY_EXCLUSION_LIST = [BadputType.DATA_LOADING_ASYNC.name]
 """The badput types that overlap productive time, and are no part of the total."""
+
+MACHINE_TYPE_TO_ACCELERATOR_TYPE_MAPPING = {
+    "tpu7x": "TPU-7x",
+    "ct6e": "TPU-v6e",
+    "ct5p": "TPU-v5p",
+    **dict.fromkeys(["ct5lp", "ct5l"], "TPU-v5e"),
+    "ct4p": "TPU-v4p",
+    **dict.fromkeys(["ct3p", "ct3"], "TPU-v3"),
+    "tpu-v2": "TPU-v2",
+    "tpu": "TPU",
+    **dict.fromkeys(["a3-edgegpu", "a3-highgpu", "a3-megagpu"], "NVIDIA-H100"),
+    "a3-ultragpu": "NVIDIA-H200",
+    "a4-highgpu": "NVIDIA-B200",
+    "a4x-highgpu": "NVIDIA-GB200",
+    "a4x-maxgpu": "NVIDIA-GB300",
+    "a5x-highgpu": "NVIDIA-VR200",
+    "a2": "NVIDIA-A100",
+    "gpu": "GPU",
+}
+"""The accelerators of Google Cloud's machine types."""
 
 UnproductiveTimeDict = dict[BadputType, Any]
 """Each value is a number, but that of CUSTOM_BADPUT_EVENTS is a number for each name."""
@@ -160,9 +187,14 @@ def get_anomalous_and_normal_step_times(step_times: list[Any]) -> tuple[list[Any
     return [t for t in step_times if t > limit], [t for t in step_times if t <= limit]
 
 
-def compute_ideal_step_time(step_times: list[float]) -> float | None:
-    """The mean of the normal times of a second or more."""
-    _, normal = get_anomalous_and_normal_step_times([t for t in step_times if t >= 1])
+def compute_baseline_step_time(step_times: list[float]) -> float:
+    """The lower median; 0 for no times."""
+    return statistics.median_low(step_times or [0.0])
+
+
+def compute_ideal_step_time(step_times: list[float], min_step_time: float = 1.0) -> float | None:
+    """The mean of the normal times, of those that are long enough."""
+    _, normal = get_anomalous_and_normal_step_times([t for t in step_times if t >= min_step_time])
     return statistics.fmean(normal) if normal else None
 
 
@@ -173,11 +205,24 @@ def get_extra_time_from_anomalous_steps(step_times: list[Any]) -> float:
 
 
 def get_timestamp_from_log_entry(entry: dict[str, Any]) -> datetime | None:
-    """The entry's first time. Null times and durations are passed over."""
-    for key, value in entry.items():
-        if key.endswith(("_time", "_timestamp")) and isinstance(value, int | float):
-            return datetime.fromtimestamp(value, timezone.utc)
-    return None
+    """The entry's earliest time. Null times and durations are passed over."""
+    values = [value for key, value in entry.items() if key.endswith(("_time", "_timestamp", "_at"))]
+    numbers = [value for value in values if isinstance(value, int | float) and not isinstance(value, bool)]
+    try:
+        return datetime.fromtimestamp(min(numbers), timezone.utc)
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def sort_chronologically(entries: list[Any]) -> list[Any]:
+    """An entry with no time stays after the one before it."""
+    at = datetime.min.replace(tzinfo=timezone.utc)
+    dated = []
+    for entry in entries:
+        if isinstance(entry, dict):
+            at = get_timestamp_from_log_entry(entry) or at
+        dated.append((at, entry))
+    return [entry for _, entry in sorted(dated, key=itemgetter(0))]
 
 
 # Google Cloud's metadata server is never asked. These answer as the library does where there is none.

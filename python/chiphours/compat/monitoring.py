@@ -8,6 +8,9 @@ from datetime import timedelta
 from chiphours._background import Repeater
 from chiphours.compat import _entries
 from chiphours.compat._tensorboard import Scalar, ScalarWriter
+from chiphours.compat.gcp_metrics import GCPMetrics as GCPMetrics
+from chiphours.compat.gcp_metrics import ValueType as ValueType
+from chiphours.compat.goodput import DEFAULT_READ_LAG_SECONDS, DEFAULT_READ_OVERLAP_SECONDS
 from chiphours.compat.goodput import GoodputCalculator as GoodputCalculator
 from chiphours.compat.goodput_utils import ACTIVITY_EXCLUSION_LIST as ACTIVITY_EXCLUSION_LIST
 from chiphours.compat.goodput_utils import BadputType as BadputType
@@ -22,6 +25,7 @@ from chiphours.compat.goodput_utils import WorkloadMetricDetails as WorkloadMetr
 # The longest that stopping waits for the last figures. They go on being written after that, while the process lives.
 _STOP_PATIENCE = 0.5
 _SHORTEST_INTERVAL = 0.1
+_LOOK_FOR_END_EVERY = 1.0
 # Each query reads the whole job, so a long one is asked less often: at most this part of the time.
 _DUTY = 1 / 20
 
@@ -80,16 +84,25 @@ class GoodputMonitor:
         gcs_sync_interval_seconds: int = 3600,
         cache_dir: str = "/tmp",
         max_logs_retention_period: timedelta | None = None,
+        *,
+        wait_for_job_end_seconds: float = 0.0,
+        min_step_time: float = 1.0,
+        read_overlap_seconds: float = DEFAULT_READ_OVERLAP_SECONDS,
+        read_lag_seconds: float = DEFAULT_READ_LAG_SECONDS,
     ) -> None:
         self._enabled, self._with_deviation = monitoring_enabled, monitoring_enabled and include_step_deviation
         self._skip_final_flush = skip_final_flush
         timeout = _STOP_PATIENCE if final_flush_timeout_seconds is None else final_flush_timeout_seconds
         self._patience = max(min(timeout, _STOP_PATIENCE), 0)
+        self._wait_for_end = wait_for_job_end_seconds
+        if final_flush_timeout_seconds is not None:
+            self._wait_for_end = min(wait_for_job_end_seconds, final_flush_timeout_seconds)
         if monitoring_enabled and gcp_options and gcp_options.enable_gcp_goodput_metrics:
             _entries.notice_google_cloud()
 
         # The queries do not hold the monitor, so that dropping it stops them.
         calculator = self._calculator_type(job_name, logger_name)
+        self._calculator = calculator
         written: set[int] = set()
 
         def goodput() -> Iterator[Scalar]:
@@ -117,18 +130,36 @@ class GoodputMonitor:
             self._goodput.stop(None)
             self._deviation.stop(None)
 
-    def _stop(self, uploader: _Uploader, skip_final_flush: bool | None) -> None:
+    def _flush_within(self, skip_final_flush: bool | None) -> float | None:
         skip = self._skip_final_flush if skip_final_flush is None else skip_final_flush
-        uploader.stop(None if skip else self._patience)
+        return None if skip else self._patience
+
+    def _await_job_end(self) -> None:
+        """Another process may be about to record it."""
+        deadline = time.monotonic() + self._wait_for_end
+        calculator = self._calculator
+
+        def look() -> None:
+            with suppress(ValueError):  # nothing has been recorded yet
+                calculator.get_job_goodput()
+
+        looker = Repeater("look for the job's end", look, _LOOK_FOR_END_EVERY)
+        looker.run_now(self._wait_for_end)
+        while not calculator.has_job_end_entry() and time.monotonic() < deadline:
+            time.sleep(_SHORTEST_INTERVAL)
+        looker.stop()
 
     def start_goodput_uploader(self) -> None:
         if self._enabled:
             self._goodput.start()
 
     def stop_goodput_uploader(self, skip_final_flush: bool | None = None) -> None:
-        """Waits half a second at most."""
+        """Waits half a second at most, after any `wait_for_job_end_seconds`."""
         if self._enabled:
-            self._stop(self._goodput, skip_final_flush)
+            patience = self._flush_within(skip_final_flush)
+            if patience is not None and self._wait_for_end > 0:
+                self._await_job_end()
+            self._goodput.stop(patience)
 
     def start_step_deviation_uploader(self) -> None:
         if self._with_deviation:
@@ -137,7 +168,7 @@ class GoodputMonitor:
     def stop_step_deviation_uploader(self, skip_final_flush: bool | None = None) -> None:
         """Waits half a second at most."""
         if self._with_deviation:
-            self._stop(self._deviation, skip_final_flush)
+            self._deviation.stop(self._flush_within(skip_final_flush))
 
     def start_rolling_window_goodput_uploader(self, rolling_windows_seconds: list[int]) -> None:
         """The library sends windows only to Google Cloud. `chiphours serve --windows` computes them instead."""

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from chiphours.compat.goodput import DEFAULT_READ_LAG_SECONDS, DEFAULT_READ_OVERLAP_SECONDS
 from chiphours.compat.goodput_elastic import ElasticGoodputCalculator
 from chiphours.compat.goodput_utils import GCPOptions as GCPOptions
 from chiphours.compat.monitoring import GoodputMonitor
@@ -30,6 +31,8 @@ class ElasticGoodputMonitor(GoodputMonitor):
         gcs_sync_interval_seconds: int = 3600,
         cache_dir: str = "/tmp",
         max_logs_retention_period: timedelta | None = None,
+        read_overlap_seconds: float = DEFAULT_READ_OVERLAP_SECONDS,
+        read_lag_seconds: float = DEFAULT_READ_LAG_SECONDS,
     ) -> None:
         super().__init__(
             job_name,
