@@ -40,16 +40,16 @@ type workload struct {
 	replay.Workload
 }
 
-// heldOut differ from the workloads of chiphours replay, on which the policy was tuned, as do the fleet and the SLO.
+// heldOut have sizes that the policy was not tuned on. After tuning on one, give it new sizes.
 var heldOut = []workload{
 	{"shared-prompts", replay.Workload{
-		Prompts: 20, Sessions: 1, Skew: 0.4, Turns: 1, System: 8000, First: 500, Output: 120,
+		Prompts: 24, Sessions: 1, Skew: 0.5, Turns: 1, System: 7000, First: 400, Output: 140,
 	}},
 	{"chat", replay.Workload{
-		Prompts: 8, Sessions: 20, Skew: 0.5, Turns: 7, System: 1200, First: 3000, Later: 450, Output: 200,
+		Prompts: 5, Sessions: 24, Skew: 0.7, Turns: 8, System: 1000, First: 2800, Later: 400, Output: 220,
 	}},
 	{"agents", replay.Workload{
-		Prompts: 2, Sessions: 6, Skew: 0.7, Turns: 14, Opening: 2048, System: 7000, First: 2000, Later: 800, Output: 100,
+		Prompts: 1.5, Sessions: 7, Skew: 0.8, Turns: 12, Opening: 3072, System: 5000, First: 1800, Later: 900, Output: 120,
 	}},
 }
 

@@ -9,7 +9,7 @@ const (
 	missWeight = 3.0
 	// homeWeight is what a token that may come again costs away from its home, and secondHome the part of
 	// that on the replica that is next in line, so that all routers overflow to the same one.
-	homeWeight = 2.0
+	homeWeight = 3.0
 	secondHome = 0.8
 	// The charge for leaving home grows by itself for each backlog of pending tokens on a mean replica, up to
 	// maxStrain times. Otherwise queues cause misses, and misses longer queues.
@@ -75,7 +75,7 @@ func (s *Scheduler) recall() {
 // remember records that the round's prompt was sent to a replica.
 func (s *Scheduler) remember(r *Replica) {
 	round := &s.round
-	s.index.add(r, round.Request.Blocks)
+	s.index.add(r, round.Request.Blocks, round.past.seen)
 	s.index.age(len(round.Candidates))
 	r.requests.add(s.index.epoch)
 	s.recurring.add(float64(round.past.seen-round.past.common), round.uncommon(), rememberedTokens)

@@ -174,11 +174,40 @@ func TestAFollowUpThatAnotherRouterPlacedWaitsLongerForItsHome(t *testing.T) {
 	home := newFleet(schedule.Predicted, 4).answer(prompt, "", nil)
 	for _, isFollowUp := range []bool{false, true} {
 		f := newFleet(schedule.Predicted, 4)
-		f.replicas[home].Pending = 2800
+		f.replicas[home].Pending = 4500
 		request := &schedule.Request{Tokens: 2000, Blocks: f.layout.Cut("m", []byte(prompt)), Streams: true, IsFollowUp: isFollowUp}
 		ticket, err := f.Book(request, f.replicas, nil, f.now)
 		if err != nil || (ticket.Replica == f.replicas[home]) != isFollowUp {
 			t.Errorf("follow-up %t: %v, %v", isFollowUp, ticket, err)
+		}
+	}
+}
+
+func TestConversationsFromOneRareSystemPromptHaveHomesOfTheirOwn(t *testing.T) {
+	system := text("system", 1024)
+	cases := []struct {
+		name string
+		// prompt returns the n-th request with the system prompt, of eight clients by turns.
+		prompt func(n int) string
+		spread bool
+	}{
+		{"conversations", func(n int) string { return system + text(n%8, 2000+200*(n/8)) }, true},
+		{"questions that never come again", func(n int) string { return system + text(n, 2000) }, false},
+		{"one conversation that is edited", func(n int) string { return system + text(min(n/28, 1), 2000+200*n) }, false},
+	}
+	for _, c := range cases {
+		f := newFleet(schedule.Predicted, 4)
+		homes := map[int]bool{}
+		for n := range 32 {
+			if home := f.answer(c.prompt(n), "", nil); n >= 24 {
+				homes[home] = true
+			}
+			for other := range 30 {
+				f.answer(text(fmt.Sprint("o", other), 3000), "", nil)
+			}
+		}
+		if spread := len(homes) > 1; spread != c.spread {
+			t.Errorf("%s: on replicas %v", c.name, homes)
 		}
 	}
 }

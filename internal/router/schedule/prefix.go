@@ -84,7 +84,8 @@ type entry struct {
 	// requests counts the recent ones that had it.
 	requests tally
 	// forks weighs the requests that went on from it in a new way, or ended with it.
-	forks uint8
+	forks     uint8
+	branching branching
 }
 
 // tally is a count that halves with each epoch.
@@ -120,8 +121,8 @@ func (x *prefixIndex) holds(h holder) bool {
 
 // history is what earlier requests say of a prompt. Its counts are of tokens from the start.
 type history struct {
-	// common is the opening that so many requests have, and so many go separate ways from, that every replica
-	// should hold it. One busy conversation is not common.
+	// common is the opening that every replica should hold: a stem, or one that many requests have and go
+	// separate ways from. One busy conversation is not common.
 	common int32
 	// seen is what any earlier request had.
 	seen int32
@@ -143,7 +144,8 @@ func (x *prefixIndex) match(blocks []Block, fairShare uint32) (past history) {
 			break
 		}
 		past.seen = block.Tokens
-		if e.forks >= commonForks && e.requests.at(x.epoch) >= popular {
+		isPopular := e.forks >= commonForks && e.requests.at(x.epoch) >= popular
+		if isPopular || e.branching.isStem {
 			past.common = block.Tokens
 			commonBlocks = i + 1
 		}
@@ -199,14 +201,16 @@ func (x *prefixIndex) countFork(blocks []Block) {
 	x.recent[hash] = e
 }
 
-func (x *prefixIndex) add(r *Replica, blocks []Block) {
+// add records that a replica has a prompt, of which an earlier request had so many tokens.
+func (x *prefixIndex) add(r *Replica, blocks []Block, seen int32) {
 	if x.recent == nil || len(x.recent) >= generation {
 		x.recent, x.old = map[uint64]entry{}, x.recent
 	}
 	x.countFork(blocks)
 	var before int32
-	for _, block := range blocks {
+	for at, block := range blocks {
 		e := x.find(block.Hash)
+		e.branching.add(blocks[at:], seen)
 		i := slices.IndexFunc(e.holders, func(h holder) bool { return h.replica == r })
 		if isNew := i < 0 || !x.holds(e.holders[i]); isNew && x.layout.CacheBlocks > 0 {
 			r.cacheClock++
