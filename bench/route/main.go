@@ -104,25 +104,19 @@ func onScaleOut(start func([]string) proxy) time.Duration {
 }
 
 // cost is the router's CPU for each of so many requests from each client, or for each chunk if they stream.
-func cost(start func([]string) proxy, clients, requests, tokens int) time.Duration {
-	p := start(startBackends(0, 0))
-	defer p.stop()
-	var rounds []time.Duration
-	for round := range 3 {
-		before := p.cpu()
-		var all sync.WaitGroup
-		for c := range clients {
-			all.Go(func() {
-				time.Sleep(time.Duration(c) * tokenEvery / time.Duration(clients))
-				for i := range requests {
-					p.ask((round*clients+c)*requests+i, meanBytes, tokens)
-				}
-			})
-		}
-		all.Wait()
-		rounds = append(rounds, (p.cpu()-before)/time.Duration(clients*requests*max(tokens, 1)))
+func (p proxy) cost(round, clients, requests, tokens int) time.Duration {
+	before := p.cpu()
+	var all sync.WaitGroup
+	for c := range clients {
+		all.Go(func() {
+			time.Sleep(time.Duration(c) * tokenEvery / time.Duration(clients))
+			for i := range requests {
+				p.ask((round*clients+c)*requests+i, meanBytes, tokens)
+			}
+		})
 	}
-	return stats.Median(rounds)
+	all.Wait()
+	return (p.cpu() - before) / time.Duration(clients*requests*max(tokens, 1))
 }
 
 func main() {
@@ -138,10 +132,30 @@ func main() {
 	}
 }
 
+// compareCPU has the routers take turns, since a machine's speed drifts by more than they differ.
 func compareCPU() {
+	const rounds = 9
+	routers := []struct {
+		name string
+		proxy
+		request, chunk []time.Duration
+	}{
+		{name: "chiphours", proxy: chiphours(startBackends(0, 0))},
+		{name: "vllm-router, round_robin", proxy: vllmRouter("round_robin")(startBackends(0, 0))},
+		{name: "vllm-router, cache_aware", proxy: vllmRouter("cache_aware")(startBackends(0, 0))},
+		{name: "nginx", proxy: nginx(startBackends(0, 0))},
+	}
+	for round := range rounds {
+		for i := range routers {
+			r := &routers[i]
+			r.request = append(r.request, r.cost(2*round, 32, 200, 0))
+			r.chunk = append(r.chunk, r.cost(2*round+1, 200, 1, 100))
+		}
+	}
 	fmt.Println("| Router | CPU for a request | CPU for a chunk |\n|---|---|---|")
-	for i, start := range []func([]string) proxy{chiphours, nginx, vllmRouter("round_robin")} {
-		fmt.Printf("| %s | %s | %s |\n", []string{"chiphours", "nginx", "vllm-router"}[i], cost(start, 32, 500, 0), cost(start, 200, 1, 200))
+	for _, r := range routers {
+		r.stop()
+		fmt.Printf("| %s | %s | %s |\n", r.name, stats.Median(r.request), stats.Median(r.chunk))
 	}
 }
 

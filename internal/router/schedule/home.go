@@ -75,7 +75,7 @@ func (s *Scheduler) recall() {
 // remember records that the round's prompt was sent to a replica.
 func (s *Scheduler) remember(r *Replica) {
 	round := &s.round
-	s.index.add(r, round.Request.Blocks, round.past.seen)
+	s.index.add(r, round.Request.Blocks)
 	s.index.age(len(round.Candidates))
 	r.requests.add(s.index.epoch)
 	s.recurring.add(float64(round.past.seen-round.past.common), round.uncommon(), rememberedTokens)

@@ -185,12 +185,8 @@ func (x *prefixIndex) age(replicas int) {
 	}
 }
 
-// countFork marks the last block of a prompt that is known.
-func (x *prefixIndex) countFork(blocks []Block) {
-	known := sort.Search(len(blocks), func(i int) bool { return x.find(blocks[i].Hash).holders == nil })
-	if known == 0 {
-		return
-	}
+// countFork marks the last of the blocks that are known.
+func (x *prefixIndex) countFork(blocks []Block, known int) {
 	hash := blocks[known-1].Hash
 	e := x.find(hash)
 	weight := uint8(wholeFork)
@@ -201,32 +197,49 @@ func (x *prefixIndex) countFork(blocks []Block) {
 	x.recent[hash] = e
 }
 
-// add records that a replica has a prompt, of which an earlier request had so many tokens.
-func (x *prefixIndex) add(r *Replica, blocks []Block, seen int32) {
+// add records that a replica has a prompt.
+func (x *prefixIndex) add(r *Replica, blocks []Block) {
 	if x.recent == nil || len(x.recent) >= generation {
-		x.recent, x.old = map[uint64]entry{}, x.recent
+		x.old = x.recent
+		x.recent = make(map[uint64]entry, len(x.old))
 	}
-	x.countFork(blocks)
-	var before int32
-	for at, block := range blocks {
-		e := x.find(block.Hash)
-		e.branching.add(blocks[at:], seen)
-		i := slices.IndexFunc(e.holders, func(h holder) bool { return h.replica == r })
-		if isNew := i < 0 || !x.holds(e.holders[i]); isNew && x.layout.CacheBlocks > 0 {
-			r.cacheClock++
-		} else if isNew {
-			r.cacheClock += int64(block.Tokens - before)
+	// A block is never forgotten before one that follows it.
+	known := sort.Search(len(blocks), func(i int) bool { return x.find(blocks[i].Hash).holders == nil })
+	var seen, before int32
+	if known > 0 {
+		seen = blocks[known-1].Tokens
+		x.countFork(blocks, known)
+	}
+	firstHolders := make([]holder, len(blocks)-known)
+	for i, block := range blocks {
+		var e entry
+		if i < known {
+			e = x.find(block.Hash)
+		} else {
+			e.holders = firstHolders[i-known:][:0:1]
 		}
-		if i < 0 && len(e.holders) < maxHolders {
-			e.holders = append(e.holders, holder{})
-		}
+		x.hold(&e, r, block.Tokens-before)
 		before = block.Tokens
-		if i < 0 {
-			i = len(e.holders) - 1
-		}
-		copy(e.holders[1:], e.holders[:i])
-		e.holders[0] = holder{r, r.cacheClock}
+		e.branching.add(blocks[i:], seen)
 		e.requests.add(x.epoch)
 		x.recent[block.Hash] = e
 	}
+}
+
+// hold makes a replica the latest holder of a block of so many tokens.
+func (x *prefixIndex) hold(e *entry, r *Replica, tokens int32) {
+	i := slices.IndexFunc(e.holders, func(h holder) bool { return h.replica == r })
+	if isNew := i < 0 || !x.holds(e.holders[i]); isNew && x.layout.CacheBlocks > 0 {
+		r.cacheClock++
+	} else if isNew {
+		r.cacheClock += int64(tokens)
+	}
+	if i < 0 && len(e.holders) < maxHolders {
+		e.holders = append(e.holders, holder{})
+	}
+	if i < 0 {
+		i = len(e.holders) - 1
+	}
+	copy(e.holders[1:], e.holders[:i])
+	e.holders[0] = holder{r, r.cacheClock}
 }

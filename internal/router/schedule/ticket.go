@@ -130,6 +130,6 @@ func (t *Ticket) Release(outcome Outcome, now Time) {
 		t.learnCached(outcome)
 	}
 	if index := &t.scheduler.index; outcome.Complete && index.layout.CacheBlocks > 0 {
-		index.add(r, t.request.Blocks, 0)
+		index.add(r, t.request.Blocks)
 	}
 }
