@@ -22,7 +22,9 @@ def of_exception(error: BaseException | None) -> str | None:
         return "cancelled"
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return "disk_full"
-    words = " ".join([type(error).__name__, *(part for part in error.args if isinstance(part, str))]).lower()
+    words = " ".join(
+        [type(error).__name__, *(part for part in getattr(error, "args", [error]) if isinstance(part, str))]
+    ).lower()
     if isinstance(error, MemoryError) or "outofmemory" in words or "out of memory" in words:
         return "out_of_memory"
     if any(word in words for word in ("nccl", "gloo", "collective")) and ("timeout" in words or "timed out" in words):

@@ -10,10 +10,9 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from chiphours import _slurm
+from chiphours import _arguments, _slurm
 from chiphours._trouble import warn_once
 
-_MAX_COUNT = 2**31 - 1
 _MAX_LABELS = 32
 # Innermost launcher first: torchrun under srun has one Slurm task for a whole node.
 _RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")
@@ -29,7 +28,7 @@ def number(*variables: str) -> int | None:
     """The first of these environment variables that holds a count."""
     for variable in variables:
         value = os.environ.get(variable, "").strip()
-        if re.fullmatch("[0-9]{1,10}", value) and int(value) <= _MAX_COUNT:
+        if re.fullmatch("[0-9]{1,10}", value) and int(value) <= _arguments.MAX_COUNT:
             return int(value)
     return None
 
@@ -56,7 +55,8 @@ def allocated_accelerators() -> int | None:
     """The whole job's accelerators, where the user or the scheduler says so."""
     topology = os.environ.get("TPU_TOPOLOGY", "")
     chips = math.prod(map(int, topology.split("x"))) if re.fullmatch(r"[0-9]{1,3}(x[0-9]{1,3}){1,2}", topology) else 0
-    return number("CHIPHOURS_ACCELERATORS") or _slurm.gpus() or chips * (number("MEGASCALE_NUM_SLICES") or 1) or None
+    given = _arguments.count("CHIPHOURS_ACCELERATORS", os.environ.get("CHIPHOURS_ACCELERATORS"))
+    return given or _slurm.gpus() or chips * (number("MEGASCALE_NUM_SLICES") or 1) or None
 
 
 def accelerators_in_use() -> int | None:
@@ -90,11 +90,10 @@ def accelerator_model() -> str | None:
     return text(cuda.get_device_name()) if cuda and cuda.is_initialized() else None
 
 
-def labels(given: dict[str, str] | None) -> dict[str, str]:
+def labels(given: object) -> dict[str, str]:
     """CHIPHOURS_LABELS, such as `team=research,cluster=a`, overlaid with those given."""
-    pairs = (pair.partition("=") for pair in os.environ.get("CHIPHOURS_LABELS", "").split(",") if pair.strip())
-    merged = {key.strip(): value.strip() for key, _, value in pairs} | dict(given or {})
-    valid = [key for key in merged if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_./-]{0,62}", str(key))][:_MAX_LABELS]
+    merged = _arguments.labels(os.environ.get("CHIPHOURS_LABELS")) | _arguments.labels(given)
+    valid = [key for key in merged if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_./-]{0,62}", key)][:_MAX_LABELS]
     if len(valid) < len(merged):
         warn_once("labels", f"a job has up to {_MAX_LABELS} labels, with keys like team or a.b/c; others are left out")
     return {key: text(merged[key]) for key in valid}

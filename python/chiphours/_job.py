@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -10,13 +11,15 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, SupportsFloat, SupportsInt, get_args
 
-from chiphours import _causes, _environment, _sigterm, _slurm, _statistics
+from chiphours import _arguments, _causes, _children, _environment, _sigterm, _slurm, _statistics
 from chiphours._background import Repeater
-from chiphours._journal import Journal, Step
+from chiphours._children import Identity
+from chiphours._journal import EXIT_PATIENCE, Journal, Step, logs_folder
 from chiphours._trouble import harmless, warn_once
 from chiphours._values import freeze
 
 if TYPE_CHECKING:
+    from chiphours._device_time import DeviceTime
     from chiphours._torch_waits import Waits
 
 Phase = Literal[
@@ -34,11 +37,12 @@ _SNAPSHOT_EVERY = 60.0
 _SIGNAL_PATIENCE = 1.0
 
 _open: list["Job"] = []
+_inherited: list["DeviceTime | None"] = []
 
 
 def current() -> "Job | None":
     """The job that was opened last, of those that are still open."""
-    return _open[-1] if _open else None
+    return next((job for job in reversed(_open) if job._can_be_current), None)
 
 
 class _Reusable:
@@ -60,6 +64,8 @@ class Job:
     """One attempt of a training job. It starts when made, and ends with its `with` block or `close`.
 
     No method waits for a disk, a server or a device, or raises; only closing waits, for a few seconds at most.
+    In a worker process it records in its parent's attempt, whether it came by a fork, by pickling, or by the top
+    level of the script running again.
 
     Args:
         name: Attempts that were given the same name are one job. By default it comes from the environment, as do
@@ -71,48 +77,85 @@ class Job:
         server: The URL of `chiphours serve`. The default is CHIPHOURS_SERVER; an empty one sends nothing.
         timeline: Whether this process records steps, phases and checkpoints. By default ranks 0 to 7 do.
             Every rank records its start, its end, its statistics and its work.
+        device_time: Whether steps, phases and checkpoints are dated by when PyTorch's CUDA stream comes to them,
+            rather than the host. The default is CHIPHOURS_DEVICE_TIME, or else no.
     """
 
     def __init__(
         self,
         name: str | None = None,
         *,
-        rank: int | None = None,
-        accelerators: int | None = None,
-        labels: dict[str, str] | None = None,
+        rank: SupportsInt | str | None = None,
+        accelerators: SupportsInt | str | None = None,
+        labels: Mapping[str, object] | str | None = None,
         directory: str | os.PathLike[str] | None = None,
         server: str | None = None,
         timeline: bool | None = None,
+        device_time: bool | None = None,
     ) -> None:
-        from chiphours import _name, _segment, _shared  # here, to keep the package quick to import
+        from chiphours import _shared  # here, to keep the package quick to import
 
-        given = _environment.text(name or "") or _name.given()
-        self.name = given or _name.derived()
-        self.rank = _environment.rank() if rank is None or int(rank) < 0 else int(rank)  # -1 is "not distributed"
-        self._timeline = (self.rank or 0) < TIMELINE_RANKS if timeline is None else timeline
-        self.accelerators = accelerators or _environment.allocated_accelerators()
-        """How many the whole job holds, if that is known. It can be set until the first step."""
-        self._pid = os.getpid()
-        self._signalled = self._has_steps = False
+        own = _identify(name, rank, directory, timeline)
+        parents = _children.original(own["name"])
+        is_owner = parents is None and not _children.is_repeating_parent()
+        self._open_journal(parents or own, None if server is None else str(server or ""), is_owner)
+        _shared.set_default(self._journal)
+        self.accelerators = accelerators
+        if device_time is None:
+            device_time = _arguments.switch("CHIPHOURS_DEVICE_TIME", os.environ.get("CHIPHOURS_DEVICE_TIME"))
+        self._wants_device_time = bool(_arguments.switch("device_time", device_time))
+        if is_owner:
+            _children.announce(own)
+            self._begin(labels)
+        _open.append(self)
+
+    def _open_journal(self, identity: Identity, server: str | None, is_owner: bool) -> None:
+        """Only the process that owns a job records its start, its end, its signals and its statistics."""
+        from chiphours import _segment
+
+        self.name = identity["name"]
+        self.rank = identity["rank"]
+        self._identity = identity
+        self._server = server
+        self._timeline = identity["timeline"]
+        self._owner = os.getpid() if is_owner else None
+        self._can_be_current = True
+        self._signalled = self._has_steps = self._wants_device_time = self._is_renewal_due = False
+        self._accelerators: int | None = None
         self._waits: Waits | None = None
+        self._device_time: DeviceTime | None = None
         self._work = {"work_seconds": 0.0, "work_steps": 0.0}
         self._add_step: Callable[[Step], None] = self._add_first_step
-        segment = _shared.join_early(_segment.describe(self.name, self.rank, named=bool(given)))
-        self._journal = Journal(self.name, self.rank, directory, server, segment)
-        _shared.set_default(self._journal)
+        self._journal: Journal = Journal(
+            self.name, self.rank, identity["directory"], server, identity["segment"], follows=not is_owner
+        )
         self._place = _segment.place()
+        self._statistics = _statistics.Statistics()
+
+    def _begin(self, labels: object) -> None:
         self._record_life(
             "job_start",
             accelerators=self.accelerators,
             card_share=_slurm.card_share(),
             labels=_environment.labels(labels) or None,
         )
-
-        self._statistics = _statistics.Statistics()
         self._began = self._last_snapshot = time.monotonic()
         self._watcher = Repeater("collect statistics", self._watch, _WATCH_EVERY)
         _sigterm.listen(self._on_sigterm)
-        _open.append(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle may be saved with a checkpoint, so it has no password."""
+        server = self._server and re.sub(r"(?<=//).*@|\?.*", "", self._server)
+        return _unpickle, ({**self._identity, "timeline": self._timeline}, server)
+
+    @property
+    def accelerators(self) -> int | None:
+        """How many the whole job holds, if that is known. It can be set until the first step."""
+        return self._accelerators
+
+    @accelerators.setter
+    def accelerators(self, count: SupportsInt | str | None) -> None:
+        self._accelerators = _arguments.count("accelerators", count) or _environment.allocated_accelerators()
 
     @property
     def folder(self) -> Path:
@@ -135,10 +178,14 @@ class Job:
         """
         work = None if tokens is None and flops is None else {"tokens": freeze(tokens), "flops": freeze(flops)}
         self._add_step((time.time(), step if type(step) is int else freeze(step), work))
+        if self._is_renewal_due:
+            self._is_renewal_due = False
+            _sigterm.renew()
 
     def phase(self, phase: Phase) -> AbstractContextManager[None]:
         """Times one of the ledger's own phases. Any other name makes an `event`."""
-        return _Reusable(lambda: self._span(phase)) if phase in _PHASES else self.event(phase)
+        name = str(phase).strip().lower()
+        return _Reusable(lambda: self._span(name)) if name in _PHASES else self.event(phase)
 
     def event(self, name: str) -> AbstractContextManager[None]:
         """Times named work that holds up training, such as "eval"."""
@@ -148,16 +195,18 @@ class Job:
         self, step: SupportsInt | None = None, *, tier: Tier = "persistent", asynchronous: bool = False
     ) -> AbstractContextManager[None]:
         """Times the part of a save that blocks training. The checkpoint holds the result of `step`."""
-        fields = {"tier": tier, "async": bool(asynchronous) or None}
+        fields = {"tier": _arguments.tier(tier), "async": _arguments.switch("asynchronous", asynchronous) or None}
         return _Reusable(lambda: self._checkpoint("checkpoint_save", step, fields))
 
     def restore(self, step: SupportsInt | None = None, *, tier: Tier = "persistent") -> AbstractContextManager[None]:
         """Times a restore."""
-        return _Reusable(lambda: self._checkpoint("checkpoint_restore", step, {"tier": tier}))
+        return _Reusable(lambda: self._checkpoint("checkpoint_restore", step, {"tier": _arguments.tier(tier)}))
 
     def slices(self, *, active: int, available: int, total: int) -> None:
         """Records an elastic job's slices from now on."""
-        self.record("slices", active_slices=active, available_slices=available, total_slices=total)
+        self.record(
+            "slices", active_slices=freeze(active), available_slices=freeze(available), total_slices=freeze(total)
+        )
 
     def record(self, kind: str, at: float | None = None, **fields: Any) -> None:
         """Adds any event of the event format to the timeline, for a framework that tells of work once it is over.
@@ -166,15 +215,19 @@ class Job:
             at: In seconds since 1970. The default is now.
             fields: Those that are None are left out. A `step` may be a tensor.
         """
-        if self._timeline:
-            if "step" in fields:
-                fields["step"] = freeze(fields["step"])
-            self._journal.event(kind, at, **fields)
+        if "step" in fields:
+            fields["step"] = freeze(fields["step"])
+        if at is None:
+            self._now(lambda now: self._journal.event(kind, now, **fields))
+        elif self._timeline:
+            with harmless("record an event"):
+                self._journal.event(kind, float(at), **fields)
 
     def record_entry(self, entry: Mapping[str, Any]) -> None:
         """Adds an entry of ml-goodput-measurement or of Orbax's logger to the timeline."""
         if self._timeline:
-            self._journal.add({**entry, "job_name": self.name})
+            with harmless("record an entry"):
+                self._journal.add({**entry, "job_name": self.name})
 
     def record_fault(self, cause: str) -> None:
         """Gives the attempt's end a cause, such as "preemption", even if the program then ends cleanly."""
@@ -197,6 +250,13 @@ class Job:
     ) -> None:
         self.close(error)
 
+    def _now(self, write: Callable[[float], None]) -> None:
+        """Calls `write` with the time of this point in the training, if this process keeps a timeline."""
+        if self._timeline and self._device_time:
+            self._device_time.when_reached(write)
+        elif self._timeline:
+            write(time.time())
+
     def _record_life(self, kind: str, **fields: Any) -> None:
         """Every rank records its start, its end and its faults, with where it ran."""
         self._journal.event(kind, **fields, **self._place)
@@ -213,15 +273,25 @@ class Job:
     @contextmanager
     def _checkpoint(self, kind: str, step: SupportsInt | None, fields: dict[str, Any]) -> Iterator[None]:
         """One that fails takes its time, but holds no step."""
-        began, step = time.time(), freeze(step)
-        self.record("phase_start", began, phase=kind)
+        began = time.time()
+        step = freeze(step)
+
+        def begin(now: float) -> None:
+            nonlocal began
+            began = now
+            self._journal.event("phase_start", now, phase=kind)
+
+        def end(now: float) -> None:
+            self._journal.event(kind, began, step=step, seconds=round(max(now - began, 0), 6), **fields)
+
+        self._now(begin)
         try:
             with self._no_work():
                 yield
         except BaseException:
             self.record("phase_end", phase=kind)
             raise
-        self.record(kind, began, step=step, seconds=round(max(time.time() - began, 0), 6), **fields)
+        self._now(end)
 
     @contextmanager
     def _no_work(self) -> Iterator[None]:
@@ -236,6 +306,8 @@ class Job:
 
     def _add_first_step(self, item: Step) -> None:
         """By now the framework has its devices. Later steps go straight to the queue."""
+        if self._journal.is_muted():
+            return
         self._add_step = self._journal.steps.append if self._timeline else _ignore
         self._has_steps = True
         with harmless("count the accelerators"):
@@ -245,10 +317,21 @@ class Job:
         with harmless("name the accelerators"):
             model = _environment.accelerator_model()
         at, step, work = item
-        self.record("step_start", at, step=step, work=work, accelerators=self.accelerators, accelerator_model=model)
-        if "torch.distributed" in sys.modules and os.getpid() == self._pid:
+        if self._wants_device_time and self._timeline:
+            with harmless("read the device's time"):
+                self._follow_device()
+        described = {"accelerators": self.accelerators, "accelerator_model": model}
+        self.record("step_start", None if self._device_time else at, step=step, work=work, **described)
+        if "torch.distributed" in sys.modules and os.getpid() == self._owner:
             with harmless("measure the rank's work"):
                 self._measure_work(at, step)
+
+    def _follow_device(self) -> None:
+        from chiphours._device_time import DeviceTime
+
+        self._device_time = DeviceTime.start()
+        if self._device_time:
+            self._add_step = lambda item: self._now(lambda now: self._journal.steps.append((now, *item[1:])))
 
     def _measure_work(self, at: float, step: Any) -> None:
         from chiphours._torch_waits import Waits
@@ -278,6 +361,9 @@ class Job:
             self._work["work_steps"] += end_step - step
 
     def _watch(self) -> None:
+        self._is_renewal_due = True
+        if self._device_time:
+            self._device_time.give_up_overdue()
         _statistics.watch()
         now = time.monotonic()
         if now - self._last_snapshot >= min(max(self._last_snapshot - self._began, 1), _SNAPSHOT_EVERY):
@@ -299,6 +385,8 @@ class Job:
             self._signalled = True
             self.record_fault(_causes.of_sigterm())
         if fatal:
+            if self._device_time:
+                self._device_time.finish(patience=0)
             self._record_life("job_end", cause=_causes.of_sigterm())
             self._snapshot()
             self._journal.deliver(_SIGNAL_PATIENCE)
@@ -306,11 +394,14 @@ class Job:
             self._journal.flush(_SIGNAL_PATIENCE)
 
     def _finish(self, ended: bool, cause: str | None) -> None:
-        if self not in _open:
+        try:
+            _open.remove(self)
+        except ValueError:
             return
-        _open.remove(self)
+        if self._device_time:
+            self._device_time.finish(EXIT_PATIENCE if cause is None else 0)
         self._timeline, self._add_step = False, _ignore
-        if os.getpid() == self._pid:  # a forked child's exit is not the job's
+        if os.getpid() == self._owner:  # a child's exit is not the job's
             if self._waits:
                 with harmless("measure the rank's work"):
                     self._waits.stop()
@@ -320,6 +411,38 @@ class Job:
             self._watcher.stop()
             self._snapshot()
         self._journal.close()
+
+
+def _identify(name: object, rank: object, directory: object, timeline: object) -> Identity:
+    """A new attempt's identity, from its arguments and else from the environment."""
+    from chiphours import _name, _segment, _shared
+
+    given = _environment.text("" if name is None else name) or _name.given()
+    chosen = given or _name.derived()
+    number = _arguments.rank(rank)
+    if number is None:
+        number = _environment.rank()
+    keeps_timeline = _arguments.switch("timeline", timeline)
+    return Identity(
+        name=chosen,
+        rank=number,
+        timeline=(number or 0) < TIMELINE_RANKS if keeps_timeline is None else keeps_timeline,
+        directory=str(logs_folder(_arguments.directory(directory))),
+        segment=_shared.join_early(_segment.describe(chosen, number, named=bool(given))),
+    )
+
+
+def _unpickle(identity: Identity, server: str | None) -> Job:
+    """One that comes out of a checkpoint becomes the open job of its name, so that it records in the new attempt."""
+    namesakes = [job for job in _open if job.name == identity["name"]]
+    same = [job for job in namesakes if job._identity["segment"] == identity["segment"]]
+    if found := same or [job for job in namesakes if job._owner == os.getpid()]:
+        return found[-1]
+    job = Job.__new__(Job)
+    job._open_journal(identity, server, is_owner=False)
+    job._can_be_current = False
+    _open.append(job)
+    return job
 
 
 def _ignore(_: object) -> None:
@@ -338,6 +461,10 @@ def _after_fork() -> None:
     for job in _open:
         job._add_step = job._add_first_step
         job._waits = None
+        job._wants_device_time = False
+        # CUDA cannot be used after a fork, not even to free a mark.
+        _inherited.append(job._device_time)
+        job._device_time = None
 
 
 os.register_at_fork(after_in_child=_after_fork)

@@ -6,22 +6,26 @@ import os
 import re
 import shlex
 import sys
+import threading
 import time
 import zlib
 from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from chiphours import _arguments, _children
 from chiphours._appender import Appender
 from chiphours._background import Repeater
+from chiphours._backlog import MAX_ENTRIES, MAX_STEPS, Backlog, drain
 from chiphours._trouble import harmless, warn_once
 from chiphours._values import step_number, work_values
 
+if TYPE_CHECKING:
+    from chiphours._server import Shipper
+
 _WRITE_EVERY = 0.25
 _SHIP_EVERY = 1.0
-# Each queue holds about 30 MB at most. Beyond that its oldest entries go.
-_MAX_STEPS = 250_000
-_MAX_ENTRIES = 100_000
 # How long the end of a program waits for the disk, and then for the server.
 EXIT_PATIENCE = 3.0
 
@@ -34,7 +38,11 @@ _open: list["Journal"] = []
 
 def logs_folder(directory: str | os.PathLike[str] | None) -> Path:
     """Where the folders of all jobs are."""
-    return Path(directory or os.environ.get("CHIPHOURS_DIR") or "chiphours-logs").absolute()
+    folder = Path(directory or os.environ.get("CHIPHOURS_DIR") or "chiphours-logs")
+    try:
+        return folder.absolute()
+    except OSError:  # the working folder has been removed, as the writer will report
+        return folder
 
 
 def job_folder(job: str, directory: str | os.PathLike[str] | None = None) -> Path:
@@ -57,7 +65,11 @@ def flush_all() -> None:
 
 
 class Journal:
-    """One file of one job. Any thread may add to it, and other processes of this host may append to it too."""
+    """One file of one job. Any thread may add to it, and other processes of this host may append to it too.
+
+    Args:
+        follows: Another process owns the segment, and sends the file if that is on this host.
+    """
 
     def __init__(
         self,
@@ -66,27 +78,39 @@ class Journal:
         directory: str | os.PathLike[str] | None = None,
         server: str | None = None,
         segment: Entry | None = None,
+        follows: bool = False,
     ) -> None:
         self.job = job
-        self._arguments = (job, rank, logs_folder(directory), server, segment)
+        self._arguments = (job, rank, logs_folder(directory), server, segment, follows)
         # Appends from several hosts to one file can overwrite each other on NFS.
-        writer = os.uname().nodename if rank is None else f"rank-{rank}"
+        host = os.uname().nodename
+        is_away = follows and segment is not None and segment.get("node") != host
+        writer = host if rank is None or is_away else f"rank-{rank}"
         self.path = job_folder(job, directory) / f"{writer}.jsonl"
         self._head: Entry = {"chiphours": 1, "job": job} | ({} if rank is None else {"rank": rank})
         self._key: Entry = {"segment": segment["segment"]} if segment else {}
         first_line = _entry_line(segment | _source(self.path)).encode() if segment else b""
         self._step_head = json.dumps(self._head | self._key | {"type": "step_start"}, separators=(",", ":"))[:-1]
-        self.steps: deque[Step] = deque(maxlen=_MAX_STEPS)
+        self.steps: deque[Step] = deque(maxlen=MAX_STEPS)
         """Takes steps directly, once `add` has been called in this process."""
-        self._entries: deque[Entry] = deque(maxlen=_MAX_ENTRIES)
+        self._entries: deque[Entry] = deque(maxlen=MAX_ENTRIES)
+        self._unwritten = Backlog()
         self._file = Appender(self.path, first_line)
-        self._writer: Repeater | None = Repeater("write events", self._write, _WRITE_EVERY)
-        self._shipper: Repeater | None = None
-        if server := os.environ.get("CHIPHOURS_SERVER") if server is None else server:
-            from chiphours._server import Shipper
-
-            self._shipper = Repeater("send events", Shipper(server, self.path, adopts=not rank).ship, _SHIP_EVERY)
+        self._server = os.environ.get("CHIPHOURS_SERVER") if server is None else server
+        self._adopts = not rank and not follows
+        self._sends_file = is_away or not follows
+        self._shipper: Shipper | None = None
+        self._writing: Repeater | None = None
+        self._shipping: Repeater | None = None
+        self._started = threading.Lock()
+        self._has_parent = follows or _children.is_repeating_parent()
+        if not self._has_parent:
+            self._start()
         _open.append(self)
+
+    def is_muted(self) -> bool:
+        """A worker records nothing while it runs the top level of a module, since its parent recorded that."""
+        return self._has_parent and self._writing is None and _children.is_importing()
 
     def event(self, kind: str, at: float | None = None, **fields: Any) -> None:
         """Adds an event in the chiphours format. Fields that are None are left out."""
@@ -98,33 +122,37 @@ class Journal:
 
     def add(self, entry: Entry) -> None:
         """Adds any entry that chiphours reads, and takes ownership of it."""
+        if self._writing is None:
+            if self.is_muted():
+                return
+            self._start_in_child()
         entry.update(self._key)
         self._entries.append(entry)
-        if self._writer is None:
-            self._start_in_child()
 
     def flush(self, patience: float) -> None:
-        if self._writer:
-            self._writer.run_now(patience)
+        if self._writing:
+            self._writing.run_now(patience)
 
     def deliver(self, patience: float) -> None:
         """Waits up to `patience` seconds for the file, and as long again for the server."""
         self.flush(patience)
-        if self._shipper and not self._shipper.run_now(patience):
+        if self._shipping and not self._shipping.run_now(patience):
             folder = shlex.quote(str(self.path.parent))
             warn_once("server", f"the server has not answered. To be sure, run: chiphours push {folder}")
 
     def deliver_by(self, deadline: float) -> bool:
         """Says whether the file and the server had their turn before this `time.monotonic`."""
-        repeaters = filter(None, (self._writer, self._shipper))
+        repeaters = filter(None, (self._writing, self._shipping))
         return all(repeater.run_now(max(deadline - time.monotonic(), 0)) for repeater in repeaters)
 
     def close(self) -> None:
-        if self in _open:
+        try:
             _open.remove(self)
-            self.deliver(EXIT_PATIENCE)
-            for repeater in filter(None, (self._writer, self._shipper)):
-                repeater.stop()
+        except ValueError:
+            return
+        self.deliver(EXIT_PATIENCE)
+        for repeater in filter(None, (self._writing, self._shipping)):
+            repeater.stop()
 
     def reopened(self) -> "Journal":
         """This journal or, once it is closed, one that goes on from it."""
@@ -134,27 +162,52 @@ class Journal:
         """After a fork, the parent writes what was queued, and ships the file."""
         self.steps.clear()
         self._entries.clear()
+        self._unwritten = Backlog()
         self._file = Appender(self.path, self._file.first_line)
-        self._writer = self._shipper = None
+        self._shipper = self._writing = self._shipping = None
+        self._sends_file = False
+        self._started = threading.Lock()
+
+    def _start(self) -> None:
+        if self._started.acquire(blocking=False):  # and is never released
+            if self._sends_file:
+                self._start_shipping()
+            self._writing = Repeater("write events", self._write, _WRITE_EVERY)
 
     def _start_in_child(self) -> None:
-        self._writer = Repeater("write events", self._write, _WRITE_EVERY)
+        self._start()
         if util := sys.modules.get("multiprocessing.util"):  # its children skip atexit
             util.Finalize(None, self.close, exitpriority=0)
 
+    def _start_shipping(self) -> None:
+        if self._server and self._shipper is None:
+            from chiphours._server import Shipper
+
+            self._shipper = Shipper(self._server, self.path, self._adopts, self._file.first_line, self._sends_file)
+            self._shipping = Repeater("send events", self._shipper.ship, _SHIP_EVERY)
+
     def _write(self) -> None:
+        if len(self.steps) == MAX_STEPS or len(self._entries) == MAX_ENTRIES:
+            warn_once(f"write {self.path}", "events came faster than they could be written, so some are left out")
+        # Entries go first, since a step may wait for its device.
+        self._store(map(_entry_line, drain(self._entries)), are_steps=False)
+        self._store(map(self._step_line, drain(self.steps)), are_steps=True)
+
+    def _store(self, texts: Iterable[str], *, are_steps: bool) -> None:
+        lines = [text.encode() for text in texts if text]
+        self._unwritten.add(lines, are_steps=are_steps)
         try:
-            self._file.append(b"")
-            if len(self.steps) == _MAX_STEPS or len(self._entries) == _MAX_ENTRIES:
-                warn_once(f"write {self.path}", "events came faster than they could be written, so some are left out")
-            # Entries go first, since a step may wait for its device.
-            self._file.append("".join(map(_entry_line, _drain(self._entries))).encode())
-            self._file.append("".join(map(self._step_line, _drain(self.steps))).encode())
-        except OSError as error:
+            self._file.append(b"")  # which raises while an earlier batch cannot be written
+            self._file.append(b"".join(self._unwritten.take()))
+        except (OSError, ValueError) as error:
+            self._start_shipping()
+            if self._shipper:
+                self._shipper.unwritten.add(lines, are_steps=are_steps)
+            outcome = "events go to the server alone" if self._shipper else "recent events are kept in case that passes"
             warn_once(
                 f"write {self.path}",
-                f"cannot write {self.path}: {error.strerror}. Training goes on, and recent events are kept"
-                " in case that passes. CHIPHOURS_DIR chooses another folder.",
+                f"cannot write {self.path}: {getattr(error, 'strerror', error)}. Training goes on, and {outcome}."
+                " CHIPHOURS_DIR chooses another folder.",
             )
 
     def _step_line(self, item: Step) -> str:
@@ -167,10 +220,6 @@ class Journal:
         return "" if step is None else f'{self._step_head},"time":{at:.6f},"step":{step}{values}}}\n'
 
 
-def _drain(queue: deque[Any]) -> list[Any]:
-    return [queue.popleft() for _ in range(len(queue))]
-
-
 def _entry_line(entry: Entry) -> str:
     """A checkpoint is worth recording without its step; a step is not."""
     if is_step := entry.get("type") in ("step_start", "step_end"):
@@ -178,6 +227,8 @@ def _entry_line(entry: Entry) -> str:
         if "work" in entry:
             entry["values"] = work_values(entry.pop("work"))
     if entry.get("type") == "rank_work" and not _count_steps(entry):
+        return ""
+    if entry.get("type") == "slices" and not _count_slices(entry):
         return ""
     required = is_step or "step_count" in entry
     for key in ("step", "step_count"):
@@ -197,6 +248,13 @@ def _count_steps(entry: Entry) -> bool:
     with harmless("record a step"):
         entry["steps"] = step_number(entry.pop("end_step")) - step_number(entry["step"])
     return bool(0 < entry.get("steps", 0) < 2**31)
+
+
+def _count_slices(entry: Entry) -> bool:
+    """Reads the frozen counts, and says whether all are known."""
+    names = ("active_slices", "available_slices", "total_slices")
+    entry |= {name: _arguments.count(name, entry.get(name, "missing")) for name in names}
+    return all(entry[name] is not None for name in names)
 
 
 def _plain(value: Any) -> Any:

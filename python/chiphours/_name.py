@@ -49,8 +49,8 @@ def _program() -> str:
         return module.removesuffix(".__main__").rpartition(".")[2]
     if script in ("", "-", "-c"):
         return "python"
-    path = Path(script).absolute()
-    return path.parent.name if path.stem == "__main__" else path.stem
+    path = Path(script)
+    return path.absolute().parent.name if path.stem == "__main__" else path.stem
 
 
 def _slurm_name() -> str:

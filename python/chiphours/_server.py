@@ -1,20 +1,19 @@
-"""Talks to `chiphours serve`."""
+"""Sends a job's events to `chiphours serve`."""
 
-import gzip
-import http.client
 import json
 import os
 import re
 import shlex
 import zlib
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
-from urllib.parse import urlsplit
 
+from chiphours._backlog import Backlog
+from chiphours._http import ServerError, request
 from chiphours._trouble import warn_once
 
-_TIMEOUT = 20.0
+_BATCH_LINES = 20_000
 _BATCH_BYTES = 4 << 20
 # How much of a file, before the place that has been reached, shows that it is still the same file.
 _WITNESS_BYTES = 256
@@ -22,54 +21,37 @@ _WITNESS_BYTES = 256
 _BEGINNING = "0 0"
 
 
-class ServerError(OSError):
-    """The server could not be reached (status 0), or refused."""
-
-    def __init__(self, status: int, detail: str) -> None:
-        super().__init__(f"status {status}: {detail}" if status else detail)
-        self.status = status
-
-
-def request(server: str, route: str, token: str, body: bytes | None = None) -> bytes:
-    """Follows no redirect: that would turn a POST into a GET, whose success is no acknowledgement."""
-    headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
-    if body is not None:
-        headers |= {"Content-Type": "application/jsonl", "Content-Encoding": "gzip"}
-        body = gzip.compress(body, compresslevel=1)
-    try:
-        url = urlsplit(server.strip())
-        kind = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}[url.scheme]
-        with closing(kind(url.netloc.rpartition("@")[2], timeout=_TIMEOUT)) as connection:
-            connection.request("GET" if body is None else "POST", url.path.rstrip("/") + route, body, headers)
-            response = connection.getresponse()
-            answer: bytes = response.read()
-    except (KeyError, ValueError, http.client.InvalidURL):  # their own text could quote the token
-        raise ServerError(0, "the server must be a URL such as http://127.0.0.1:9480, and a token one line") from None
-    except (OSError, http.client.HTTPException) as error:
-        raise ServerError(0, str(error)) from error
-    if response.status // 100 != 2:
-        raise ServerError(response.status, answer[:300].decode(errors="replace").strip())
-    return answer
-
-
 class Shipper:
     """Sends a file as it grows. A hidden file beside it holds the place, for the next attempt to go on from.
 
     Two processes that share a file each send all of it, so the place is right whichever of them noted it last.
+    Lines that the file did not take are sent from memory. If it takes them later they go twice, which does no harm.
+
+    Args:
+        adopts: It first sends the rest of the job's other files, whose writers may never come back.
+        first_line: What the server must have before any line from memory.
+        sends_file: False if another process does that.
     """
 
-    def __init__(self, server: str, path: Path, adopts: bool) -> None:
-        """With `adopts` it first sends the rest of the job's other files, whose writers may never come back."""
+    def __init__(self, server: str, path: Path, adopts: bool, first_line: bytes = b"", sends_file: bool = True) -> None:
         self._server, self._path, self._adopts = server, path, adopts
+        self._sends_file = sends_file
         self._adopted = False
         self._token = os.environ.get("CHIPHOURS_WRITE_TOKEN", "")
         self._places: dict[Path, str] = {}
         # The server's latest version of each segment, and of what is sent under a name alone.
         self._versions: dict[tuple[str, str], int] = {}
         self._lost = False
+        self.unwritten = Backlog()
+        """Takes the lines that the file did not."""
+        self._first_line = first_line
+        self._sending: list[bytes] = []
 
     def ship(self) -> None:
         try:
+            self._ship_unwritten()  # what an outage left over
+            self._sending = self.unwritten.take()
+            self._ship_unwritten()
             self._ship_files()
             if self._lost:
                 self._start_over()
@@ -81,13 +63,25 @@ class Shipper:
                 f" or by the next attempt, or by: chiphours push {shlex.quote(str(self._path.parent))}",
             )
 
+    def _ship_unwritten(self) -> None:
+        """Each batch has the first line, so that a server which has lost the job knows whose the rest are."""
+        while self._sending:
+            self._send(list(filter(None, [self._first_line, *self._sending[:_BATCH_LINES]])))
+            del self._sending[:_BATCH_LINES]
+
     def _files(self) -> list[Path]:
-        return list(self._path.parent.glob("*.jsonl")) if self._adopts and not self._adopted else [self._path]
+        if not self._sends_file:
+            return []
+        if self._adopts and not self._adopted:
+            with suppress(OSError):
+                return list(self._path.parent.glob("*.jsonl"))
+        return [self._path]
 
     def _ship_files(self) -> None:
         for path in self._files():
             with suppress(FileNotFoundError, NotADirectoryError, PermissionError):  # the journal reports it
-                self._ship_file(path)
+                if path.is_file():
+                    self._ship_file(path)
         self._adopted = True
 
     def _start_over(self) -> None:

@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from types import FrameType
+from typing import Any
 
 from chiphours._trouble import harmless
 
@@ -28,20 +29,29 @@ _forking = threading.local()
 
 
 def listen(listener: Listener) -> None:
-    """Python lets only the main thread handle signals; from any other this records nothing."""
-    global _watch
     _listeners.append(listener)
-    if _watch is None and threading.current_thread() is threading.main_thread():
+    renew()
+
+
+def renew() -> None:
+    """Begins to watch, or does so again if the program has undone that. Python lets only the main thread do it."""
+    global _watch
+    if _listeners and threading.current_thread() is threading.main_thread():
         with harmless("watch for SIGTERM"):
-            _watch = _Watch()
+            if _watch is None:
+                _watch = _Watch()
+            else:
+                _watch.wakeup.take()
+                _watch.replace_default()
 
 
 def forget(listener: Listener) -> None:
     """The last listener is first told of any signal that is still on its way."""
     global _watch
     if _watch and _listeners == [listener] and threading.current_thread() is threading.main_thread():
-        _watch.remove()
-        _watch.thread.join(_MAIN_THREAD_PATIENCE)
+        with harmless("watch for SIGTERM"):
+            if _watch.remove():
+                _watch.thread.join(_MAIN_THREAD_PATIENCE)
         _watch = None
     if listener in _listeners:
         _listeners.remove(listener)
@@ -51,6 +61,25 @@ def _tell(fatal: bool) -> None:
     for listener in list(_listeners):
         with harmless("record SIGTERM"):
             listener(fatal)
+
+
+class _Handler:
+    """Stands in for one earlier handler. The program may keep it, and put it back or call it much later."""
+
+    def __init__(self, watch: "_Watch", previous: Any) -> None:
+        self._watch = watch
+        self.previous = previous
+
+    def __call__(self, number: int, frame: FrameType | None) -> None:
+        if os.getpid() != self._watch.pid and self._watch is _watch:  # native code has forked, which runs no hook
+            _listeners.clear()
+        # A later handler that calls this one in turn does not expect the default action.
+        if self._watch.is_fatal() and self.previous == signal.SIG_DFL:
+            self._watch.die()
+            return
+        _tell(fatal=False)
+        if callable(self.previous):
+            self.previous(number, frame)
 
 
 class _Watch:
@@ -63,62 +92,64 @@ class _Watch:
         address = ctypes.c_ssize_t
         self._get = get = ctypes.PYFUNCTYPE(address, ctypes.c_int)(("PyOS_getsig", ctypes.pythonapi))
         self._set = ctypes.PYFUNCTYPE(address, ctypes.c_int, address)(("PyOS_setsig", ctypes.pythonapi))
-        self._pid = os.getpid()
+        self.pid = os.getpid()
         self._handled = False
-        self.wakeup = Wakeup()
-        self._previous = signal.getsignal(signal.SIGTERM)
-        # Python does not know of a handler that native code has set, as JAX does to save on preemption.
-        is_default = self._previous == signal.SIG_DFL and get(signal.SIGTERM) == signal.SIG_DFL
-        if is_default or (callable(self._previous) and get(signal.SIGTERM) == get(signal.SIGINT)):
-            signal.signal(signal.SIGTERM, self._handle)
-        self._native = get(signal.SIGTERM)
-
-        self._restore_wakeup(signal.set_wakeup_fd(self.wakeup.writer.fileno(), warn_on_full_buffer=False))
+        self._native = None
+        # An event loop puts the default back when it removes its own handler, and then clears its wake-up file.
+        self.wakeup = Wakeup(on_change=self.replace_default)
         self.thread = threading.Thread(target=self._read_wakeup, name="chiphours: watch for SIGTERM", daemon=True)
-        self.thread.start()
+        try:
+            self.thread.start()
+        except RuntimeError:
+            self.wakeup.give_back()
+            raise
+        # Python does not know of a handler that native code has set, as JAX does to save on preemption.
+        if callable(signal.getsignal(signal.SIGTERM)) and get(signal.SIGTERM) == get(signal.SIGINT):
+            self._install()
+        self.replace_default()
 
-    def _restore_wakeup(self, displaced: int) -> None:
-        if displaced not in (-1, self.wakeup.writer.fileno()):  # an event loop needs it
-            signal.set_wakeup_fd(displaced)
+    def replace_default(self) -> None:
+        if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL and self._get(signal.SIGTERM) == signal.SIG_DFL:
+            self._install()
 
-    def _is_installed(self) -> bool:
-        return signal.getsignal(signal.SIGTERM) == self._handle and self._get(signal.SIGTERM) == self._native
+    def _install(self) -> None:
+        signal.signal(signal.SIGTERM, _Handler(self, signal.getsignal(signal.SIGTERM)))
+        self._native = self._get(signal.SIGTERM)
 
-    def _is_fatal(self) -> bool:
-        """A later handler that calls this one in turn does not expect the default action."""
-        return self._previous == signal.SIG_DFL and self._is_installed()
+    def _installed(self) -> _Handler | None:
+        handler = signal.getsignal(signal.SIGTERM)
+        return handler if isinstance(handler, _Handler) and self._get(signal.SIGTERM) == self._native else None
 
-    def _handle(self, number: int, frame: FrameType | None) -> None:
-        if os.getpid() != self._pid:  # native code has forked, which runs no hook
-            _listeners.clear()
-        if self._is_fatal():
-            self._die()
-            return
-        _tell(fatal=False)
-        if callable(self._previous):
-            self._previous(number, frame)
+    def is_fatal(self) -> bool:
+        """The default action does nothing to the first process of a container."""
+        handler = self._installed()
+        return handler is not None and handler.previous == signal.SIG_DFL and os.getpid() != 1
 
-    def _die(self) -> None:
+    def die(self) -> None:
         self._handled = True
         _tell(fatal=True)
         self._set(signal.SIGTERM, signal.SIG_DFL)
         os.kill(os.getpid(), signal.SIGTERM)
 
     def _read_wakeup(self) -> None:
-        for numbers in self.wakeup.own_signals():
-            if signal.SIGTERM in numbers:
+        for number in self.wakeup.own_signals():
+            if number == signal.SIGTERM:
                 _tell(fatal=False)
-                if self._is_fatal():
-                    time.sleep(_MAIN_THREAD_PATIENCE)
-                    if not self._handled:
-                        self._die()
-        self.wakeup.reader.close()
+            self.wakeup.pass_on(number)
+            if number == signal.SIGTERM and self._is_waiting_to_die():
+                time.sleep(_MAIN_THREAD_PATIENCE)
+                if self._is_waiting_to_die():
+                    self.die()
+        self.wakeup.close()
 
-    def remove(self) -> None:
-        if self._is_installed():
-            signal.signal(signal.SIGTERM, self._previous)
-        self._restore_wakeup(signal.set_wakeup_fd(-1))
-        self.wakeup.writer.close()
+    def _is_waiting_to_die(self) -> bool:
+        return self.is_fatal() and not self._handled and not self.wakeup.has_handler_changed()
+
+    def remove(self) -> bool:
+        """Says whether the thread will end."""
+        if handler := self._installed():
+            signal.signal(signal.SIGTERM, handler.previous)
+        return self.wakeup.give_back()
 
 
 def _hold_sigterm() -> None:
@@ -142,9 +173,8 @@ def _leave_to_parent() -> None:
     global _watch
     _listeners.clear()
     try:
-        if _watch:
-            _watch.remove()
-            _watch.wakeup.reader.close()
+        if _watch and _watch.remove():
+            _watch.wakeup.close()
     finally:
         _watch = None
         _release_sigterm()

@@ -3,11 +3,10 @@
 import functools
 import os
 import sys
-import threading
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from chiphours._clocks import CudaClock, HostClock
 from chiphours._trouble import harmless
 from chiphours._work import Clock, Meter, Sample
 
@@ -23,60 +22,16 @@ _COLLECTIVES = """
 """
 
 
-class _HostClock:
-    wait_cost = 15e-6
-
-    def __init__(self) -> None:
-        self._thread = threading.get_ident()
-
-    def follows(self) -> bool:
-        return threading.get_ident() == self._thread
-
-    def mark(self) -> Any:
-        return time.perf_counter()
-
-    def is_ready(self, mark: Any) -> bool:
-        return True
-
-    def between(self, first: Any, second: Any) -> float:
-        return float(second - first)
-
-
-class _CudaClock:
-    """Marks the stream that trains, since the host runs ahead of it and does not wait when it does."""
-
-    wait_cost = 80e-6
-
-    def __init__(self, torch: Any) -> None:
-        self._torch = torch
-        self._thread = threading.get_ident()
-        self._stream = torch.cuda.current_stream()
-
-    def follows(self) -> bool:
-        trains = threading.get_ident() == self._thread or self._torch._C._current_graph_task_id() != -1
-        cuda = self._torch.cuda
-        return bool(trains and cuda.current_stream() == self._stream and not cuda.is_current_stream_capturing())
-
-    def mark(self) -> Any:
-        return self._stream.record_event(self._torch.cuda.Event(enable_timing=True))
-
-    def is_ready(self, mark: Any) -> bool:
-        return bool(mark.query())
-
-    def between(self, first: Any, second: Any) -> float:
-        return float(first.elapsed_time(second)) / 1000
-
-
 def _clock(torch: Any) -> Clock | None:
     """None on a device whose time cannot be read."""
     if "torch_xla" in sys.modules:
         return None
     if torch.cuda.is_initialized():
-        return _CudaClock(torch)
+        return CudaClock(torch)
     accelerator = getattr(torch, "accelerator", None)
     if accelerator and accelerator.is_available() and accelerator.current_accelerator().type not in ("cuda", "mps"):
         return None
-    return _HostClock() if "cpu:" in str(torch.distributed.get_backend_config()) else None
+    return HostClock() if "cpu:" in str(torch.distributed.get_backend_config()) else None
 
 
 class Waits:
@@ -106,7 +61,7 @@ class Waits:
         for name in _COLLECTIVES.split():
             self._wrap(torch.distributed.ProcessGroup, name, functools.partial(self._waiting, collectives=1))
         self._wrap(torch.distributed.Work, "wait", self._waiting)
-        if isinstance(clock, _CudaClock):  # FSDP communicates on streams of its own
+        if isinstance(clock, CudaClock):  # FSDP communicates on streams of its own
             self._wrap(torch.cuda.Stream, "wait_event", self._waiting)
         # With the Python reducer, DDP is compiled whole, and a wrapper would break its graph.
         config = sys.modules.get("torch._dynamo.config")

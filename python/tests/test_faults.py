@@ -51,6 +51,12 @@ def test_the_programs_own_handler_still_decides(place):
     assert report()["cause"] == "signal"
 
 
+def test_a_sigterm_that_was_handled_does_not_kill_once_the_old_handler_is_back():
+    handled = "old = signal.signal(15, lambda *_: None); os.kill(os.getpid(), 15); signal.signal(15, old)"
+    done = run(LOOP.format(before="", inside=handled, wait="time.sleep(0.8)"))
+    assert (done.returncode, done.stdout) == (0, "stepping\n")
+
+
 def test_an_ignored_sigterm_stays_ignored():
     assert interrupt(before="signal.signal(signal.SIGTERM, signal.SIG_IGN)", wait="time.sleep(0.3)") == ("", 0)
     assert report()["state"] == "completed"
@@ -70,6 +76,47 @@ def test_an_event_loop_keeps_its_signals():
         """
     )
     assert (done.returncode, done.stderr, report()["cause"]) == (0, "", "signal")
+
+
+EVENT_LOOP = """
+import asyncio, ctypes, os, signal, time, chiphours
+async def main():
+    stop = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.{handled}, stop.set)
+    {inside}
+with chiphours.Job("a") as job:
+    job.step(0)
+    asyncio.run(main())
+    {after}
+print(signal.set_wakeup_fd(-1), signal.set_wakeup_fd, signal.getsignal(signal.SIGTERM).name)
+"""
+KILL = "os.kill(os.getpid(), signal.SIGTERM)"
+AS_IT_WAS = "-1 <built-in function set_wakeup_fd> SIG_DFL\n"
+
+
+def test_a_loop_that_takes_sigterm_inside_the_job_gets_it_and_it_is_the_cause():
+    done = run(EVENT_LOOP.format(handled="SIGTERM", inside=f"{KILL}; await stop.wait()", after=""))
+    assert (done.returncode, done.stdout, done.stderr, report()["cause"]) == (0, AS_IT_WAS, "", "signal")
+
+
+def test_sigterm_is_seen_after_the_loop_has_closed():
+    done = run(EVENT_LOOP.format(handled="SIGTERM", inside="", after=f"{KILL}; time.sleep(60)"))
+    assert (done.returncode, report()["cause"]) == (-signal.SIGTERM, "signal")
+
+
+def test_sigterm_kills_a_stuck_loop_that_handles_only_other_signals():
+    stuck = "m = bytes(64); [ctypes.CDLL(None).pthread_mutex_lock(m) for _ in range(2)]"
+    process = start(EVENT_LOOP.format(handled="SIGUSR1", inside=f"print(flush=True); {stuck}", after=""))
+    process.stdout.readline()
+    eventually(lambda: events("step_start"))
+    process.terminate()
+    assert (process.wait(timeout=30), report()["cause"]) == (-signal.SIGTERM, "signal")
+
+
+def test_sigterm_is_seen_again_after_the_program_has_put_the_default_back():
+    steps = "signal.signal(signal.SIGTERM, signal.SIG_DFL); time.sleep(0.6); job.step(0)"
+    assert interrupt(inside=steps) == ("", -signal.SIGTERM)
+    assert report()["cause"] == "signal"
 
 
 def test_sigterm_at_slurms_time_limit_says_so(monkeypatch):
@@ -189,6 +236,30 @@ def test_a_secret_in_the_url_is_never_shown(monkeypatch, server, url):
 
 def served(server, job="a"):
     return json.loads(fetch(f"{server.url}/api/v1/jobs/{job}"))
+
+
+def test_with_an_unwritable_folder_the_server_gets_everything(monkeypatch, server):
+    Path("chiphours-logs").touch()
+    monkeypatch.setenv("CHIPHOURS_SERVER", server.url)
+    monkeypatch.setenv("CHIPHOURS_LABELS", "team=research")
+    steps = "[job.step(int(line)) for line in sys.stdin]"
+    in_child = "job.event('eval').__enter__(), job.close(), os._exit(0)"
+    process = start(LOOP.format(before="", inside="", wait=f"{steps}; os.wait() if os.fork() else ({in_child})"))
+    assert "events go to the server alone" in process.stderr.readline()
+    eventually(lambda: served(server))
+    server.stop()
+    print(1, 2, sep="\n", file=process.stdin, flush=True)
+    assert "cannot send" in process.stderr.readline()
+    server.start()
+    process.communicate("3\n")
+    job = served(server)
+    assert (job["state"], job["productive_steps"], job["labels"]) == ("completed", 4, {"team": "research"})
+    assert list(job["custom_seconds"]) == ["eval"]
+
+
+def test_a_removed_working_folder_gives_one_warning():
+    removed = "import os; os.mkdir('gone'); os.chdir('gone'); os.rmdir('../gone')"
+    assert_one_warning(run(removed + TRAINING.replace("range(60)", "range(3)")), "No such file")
 
 
 def test_an_outage_loses_nothing(monkeypatch, server):

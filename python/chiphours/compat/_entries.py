@@ -82,7 +82,7 @@ def _from_server(job: str) -> bytes:
     server = os.environ.get("CHIPHOURS_SERVER")
     if not server:
         return b""
-    from chiphours._server import ServerError, request
+    from chiphours._http import ServerError, request
 
     route = f"/api/v1/jobs/{quote(_environment.text(job), safe='')}/events"
     try:
