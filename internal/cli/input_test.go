@@ -63,6 +63,17 @@ func TestRecorderEntriesHoweverTheyAreSaved(t *testing.T) {
 		t.Fatal(err)
 	}
 	forms["gcloud's array"], forms["a sink's lines"] = indented.String(), strings.Join(wrapped, "\n")
+	// The timestamps alone are longer than the head by which a format is told.
+	cache := `{"query": {"project_id": "p", "workload_id": "w", "start_time": null}, ` +
+		`"fetched_at": "2026-01-01T00:00:00+00:00", ` +
+		`"timestamps": [` + strings.Repeat(`"2026-01-01T00:00:00.000001+00:00", `, 10_000) + `""], ` +
+		`"entries": [` + strings.ReplaceAll(strings.TrimSpace(log), "\n", ", ") + "]}"
+	var indentedCache bytes.Buffer
+	if err := json.Indent(&indentedCache, []byte(cache), "", "  "); err != nil {
+		t.Fatal(err)
+	}
+	forms["the timeline's cache"] = cache
+	forms["the timeline's cache, indented"] = indentedCache.String()
 	forms["NaN"] = strings.ReplaceAll(log, "null", "NaN")
 	forms["exponents"] = regexp.MustCompile(`\b1(\d{9})\.(\d+)`).ReplaceAllString(log, "1.$1${2}E9")
 	for name, text := range forms {

@@ -81,6 +81,10 @@ type Detail struct {
 	Timing    Timing
 	// Async says that a save went on in the background after it had blocked.
 	Async bool
+	// MayWait says that the program may then have waited for it, which the log would not show.
+	MayWait bool
+	// SincePrevious is how long before such a save began the previous one's write was over; zero if not known.
+	SincePrevious time.Duration
 }
 
 // Slices counts the slices of an elastic job.

@@ -43,6 +43,8 @@ func CompareContent(a, b Event) int {
 		cmp.Compare(a.Tier, b.Tier),
 		cmp.Compare(a.Timing, b.Timing),
 		cmp.Compare(order(a.Async), order(b.Async)),
+		cmp.Compare(order(a.MayWait), order(b.MayWait)),
+		cmp.Compare(a.SincePrevious, b.SincePrevious),
 		cmp.Compare(order(a.Released), order(b.Released)),
 		cmp.Compare(a.Writer, b.Writer),
 		cmp.Compare(a.Node, b.Node),

@@ -42,6 +42,8 @@ type nativeEvent struct {
 	Seconds      float64           `json:"seconds"`
 	Estimate     bool              `json:"estimate"`
 	Async        bool              `json:"async"`
+	MayWait      bool              `json:"may_wait"`
+	SincePrev    float64           `json:"since_previous_seconds"`
 	Tier         string            `json:"tier"`
 	Cause        string            `json:"cause"`
 	Origin       string            `json:"origin"`
@@ -269,12 +271,14 @@ func (n *nativeEvent) detail(e event.Event) (d event.Detail, err error) {
 		d.Slices, errs[2] = sliceCounts(n.Active, n.Available, n.Total)
 	case event.Save, event.Restore:
 		d.Async = n.Async
+		d.MayWait = n.MayWait
 		if n.Estimate {
 			d.Timing = event.Estimated
 		}
 		d.Tier, errs[2] = event.ParseTier(n.Tier)
 		d.Cause, errs[3] = event.ParseCause(n.Cause)
-		err = setDuration(&d, n.Seconds)
+		d.SincePrevious, err = event.Length(n.SincePrev)
+		err = cmp.Or(err, setDuration(&d, n.Seconds))
 	default:
 		if e.Phase == event.Custom {
 			d.Name, errs[2] = customName(n.Name)

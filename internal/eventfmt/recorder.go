@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"strings"
+	"time"
 
 	json "github.com/goccy/go-json"
 
@@ -55,6 +56,21 @@ type entry struct {
 	SaveSeconds    float64 `json:"checkpoint_manager_blocking_duration_secs"`
 	RestoreStart   float64 `json:"checkpoint_manager_start_time"`
 	RestoreSeconds float64 `json:"checkpoint_manager_duration_secs"`
+	// SinceSave runs from the end of the previous save's write until PreviousWait.
+	SinceSave    float64 `json:"time_between_consecutive_saves_sec"`
+	PreviousWait float64 `json:"wait_for_prev_start_time"`
+	// WaitsRecorded is the Python package's own.
+	WaitsRecorded bool `json:"waits_recorded"`
+
+	// Only the library's timeline reads these.
+	CurrentStep   float64 `json:"current_step"`
+	Disruption    float64 `json:"job_disruption_time"`
+	CompileStart  float64 `json:"compilation_start_time"`
+	CompileEnd    float64 `json:"compilation_end_time"`
+	IteratorStart float64 `json:"data_iterator_init_start_time"`
+	IteratorEnd   float64 `json:"data_iterator_init_end_time"`
+	ReadStart     float64 `json:"checkpoint_restore_start_time"`
+	ReadEnd       float64 `json:"checkpoint_restore_end_time"`
 }
 
 var blankEntry = entry{
@@ -63,6 +79,9 @@ var blankEntry = entry{
 	WaitStart: absent, WaitEnd: absent, ReinitStart: absent, ReinitEnd: absent,
 	SlicesAt: absent, Active: absent, Available: absent, Total: absent,
 	Synchronous: true, Step: absent, SaveStart: absent, SaveSeconds: absent, RestoreStart: absent, RestoreSeconds: absent,
+	SinceSave: absent, PreviousWait: absent, CurrentStep: absent, Disruption: absent,
+	CompileStart: absent, CompileEnd: absent, IteratorStart: absent, IteratorEnd: absent,
+	ReadStart: absent, ReadEnd: absent,
 }
 
 const (
@@ -84,6 +103,8 @@ func (n *entry) instant() (float64, event.Kind, event.Phase) {
 		return n.JobEnd, event.JobEnd, event.NoPhase
 	case present(n.SlicesAt):
 		return n.SlicesAt, event.SliceCount, event.NoPhase
+	case present(n.Disruption):
+		return n.Disruption, event.Fault, event.NoPhase
 	}
 	start, end, phase := n.LoadStart, n.LoadEnd, event.DataLoading
 	switch {
@@ -96,6 +117,14 @@ func (n *entry) instant() (float64, event.Kind, event.Phase) {
 		start, end, phase = n.CustomStart, n.CustomEnd, event.Custom
 	case present(n.ReinitStart) || present(n.ReinitEnd):
 		start, end, phase = n.ReinitStart, n.ReinitEnd, event.Reinit
+	case present(n.CompileStart) || present(n.CompileEnd):
+		start, end, phase = n.CompileStart, n.CompileEnd, event.Custom
+		n.CustomType = "compilation"
+	case present(n.IteratorStart) || present(n.IteratorEnd):
+		start, end, phase = n.IteratorStart, n.IteratorEnd, event.Custom
+		n.CustomType = "data_iterator_init"
+	case present(n.ReadStart) || present(n.ReadEnd):
+		start, end, phase = n.ReadStart, n.ReadEnd, event.Restoring
 	case strings.Contains(strings.ToLower(n.WaitType), "scale_up"):
 		start, end, phase = n.WaitStart, n.WaitEnd, event.ScaleUp
 	default:
@@ -119,10 +148,12 @@ func (d *Decoder) addEntry(n *entry) error {
 	e := event.Event{Time: at, Step: event.NoStep, Kind: kind, Phase: phase}
 	var detail event.Detail
 	switch {
-	case kind == event.StepStart && !present(n.StepCount):
-		err = errors.New("a step has no step_count")
-	case kind == event.StepStart:
+	case kind == event.StepStart && present(n.StepCount):
 		e.Step, err = event.StepNumber(n.StepCount)
+	case kind == event.StepStart && present(n.CurrentStep):
+		e.Step, err = event.StepNumber(n.CurrentStep)
+	case kind == event.StepStart:
+		err = errors.New("a step has no step_count")
 	case kind == event.SliceCount:
 		detail.Slices, err = sliceCounts(n.Active, n.Available, n.Total)
 	case phase == event.Custom:
@@ -138,6 +169,13 @@ func customName(name string) (string, error) {
 	return textio.Name(strings.ToLower(cmp.Or(name, "unknown")))
 }
 
+// sincePrevious is a save's event.Detail.SincePrevious.
+func (n *entry) sincePrevious() time.Duration {
+	const instant = 1e-6
+	length, _ := event.Length(max(n.SinceSave-(n.PreviousWait-n.SaveStart), instant)) // zero if any is absent
+	return length
+}
+
 // addCheckpoint reads an Orbax entry. The span that counts is the checkpoint
 // manager's, since that is how long the training loop was blocked.
 func (d *Decoder) addCheckpoint(n *entry) error {
@@ -147,6 +185,9 @@ func (d *Decoder) addCheckpoint(n *entry) error {
 	case "save":
 		e.Kind, start, seconds = event.Save, n.SaveStart, n.SaveSeconds
 		detail.Async = !n.Synchronous
+		if detail.MayWait = detail.Async && !n.WaitsRecorded; detail.MayWait {
+			detail.SincePrevious = n.sincePrevious()
+		}
 		if n.Preempted {
 			detail.Cause = event.Preemption
 		}

@@ -31,6 +31,8 @@ type writtenEvent struct {
 	Seconds      *float64          `json:"seconds,omitempty"`
 	Estimate     bool              `json:"estimate,omitempty"`
 	Async        bool              `json:"async,omitempty"`
+	MayWait      bool              `json:"may_wait,omitempty"`
+	SincePrev    float64           `json:"since_previous_seconds,omitempty"`
 	Tier         string            `json:"tier,omitempty"`
 	Cause        string            `json:"cause,omitempty"`
 	Origin       string            `json:"origin,omitempty"`
@@ -86,6 +88,7 @@ func written(to Address, e *event.Event) *writtenEvent {
 		Async: e.Async, File: e.File, Line: e.Line, Revision: e.Revision, Retract: e.Retracted,
 		Writer: e.Writer, Node: e.Node, Allocation: e.Allocation, Released: e.Released,
 		CardShare: e.CardShare, Model: e.Model, Suspended: e.Suspended.Seconds(), Steps: e.Steps,
+		MayWait: e.MayWait, SincePrev: float64(e.SincePrevious.Microseconds()) / 1e6,
 	}
 	if e.Time.Undated() && to.Segment != "" {
 		w.Elapsed = new(float64(e.Time.Sub(event.NoDate).Microseconds()) / 1e6)

@@ -28,6 +28,11 @@ func (p *painter) mergeCheckpoints(events []event.Event) {
 		} else if e.Timing == event.Estimated {
 			c.Timing = event.Unknown
 		}
+		if until, found := p.waitedUntil[e.Time]; found {
+			c.End = until
+			c.Timing = event.Estimated
+			c.Async = false
+		}
 		id := identity{e.Kind, e.Step, e.Tier, sort.Search(len(p.plans), func(i int) bool { return p.plans[i].start > e.Time })}
 		slack := echoWithin
 		if e.Step == event.NoStep {
@@ -39,6 +44,10 @@ func (p *painter) mergeCheckpoints(events []event.Event) {
 				*same = c
 			case c.Timing != event.Unknown:
 				same.End = max(same.End, c.End)
+				if same.Async && !c.Async { // it was waited for after all
+					same.Async = false
+					same.Timing = c.Timing
+				}
 			}
 			continue
 		}

@@ -21,6 +21,8 @@ type painter struct {
 	roughStepTime time.Duration
 	// estimates holds the length found for the pause at each instant.
 	estimates map[event.Time]time.Duration
+	// waitedUntil holds the end of the estimated wait for the save at each instant.
+	waitedUntil map[event.Time]event.Time
 	// attemptWarnings counts the warnings about single attempts, given or not.
 	attemptWarnings int
 }
@@ -37,11 +39,13 @@ func (b *Book) paint(at event.Time) *Ledger {
 	b.measure(attempts, p.clock)
 
 	p.plan(attempts, b.paces)
-	if suspended := p.placeSuspensions(); len(suspended) > 0 {
-		blocked = blocked.over(suspended)
-		p.clock = newNetClock(blocked)
-		b.measure(attempts, p.clock)
-		p.plan(attempts, b.paces)
+	for _, find := range []func() Timeline{p.placeSuspensions, p.estimateWaits} {
+		if found := find(); len(found) > 0 {
+			blocked = blocked.over(found)
+			p.clock = newNetClock(blocked)
+			b.measure(attempts, p.clock)
+			p.plan(attempts, b.paces)
+		}
 	}
 	if estimated := p.estimatePauses(); len(estimated) > 0 {
 		p.clock = newNetClock(blocked.over(estimated))

@@ -28,6 +28,7 @@ var word = regexp.MustCompile(`^([+-]?[a-z_]+)(?::(\d+)(?:-(\d+))?(?:/(\d+))?)?@
 //	alive@90 last:7@90            signs of life: a heartbeat, and a rank's last step
 //
 // After a comma come rank=N, gpus=N, sevenths=N of a card, suspended=SECONDS, writer=NAME, in=ALLOCATION and released.
+// A save that may have been waited for is doubtful, and may have since=SECONDS from the previous one's end.
 func parse(t testing.TB, timeline string) (events []event.Event) {
 	for text := range strings.FieldsSeq(timeline) {
 		m := word.FindStringSubmatch(text)
@@ -102,6 +103,11 @@ func attributes(t testing.TB, list string) *event.Detail {
 			d.Allocation = value
 		case name == "released":
 			d.Released = true
+		case name == "doubtful":
+			d.Async = true
+			d.MayWait = true
+		case name == "since":
+			d.SincePrevious = time.Duration(n) * time.Second
 		case name == "sevenths":
 			d.CardShare = float64(n) / 7
 		case name == "suspended":

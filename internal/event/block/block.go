@@ -48,6 +48,8 @@ type shape struct {
 	Microseconds *int64    `json:"us,omitempty"`
 	Estimate     bool      `json:"est,omitempty"`
 	Async        bool      `json:"async,omitempty"`
+	MayWait      bool      `json:"may_wait,omitempty"`
+	SincePrev    int64     `json:"since,omitempty"` // microseconds
 	Rank         *int32    `json:"r,omitempty"`
 	Steps        int32     `json:"steps,omitempty"`
 	Accelerators int32     `json:"acc,omitempty"`
@@ -72,6 +74,7 @@ func shapeOf(e event.Event) shape {
 		Async: e.Async, Accelerators: e.Accelerators, Cause: e.Cause.String(), Revision: e.Revision, Retract: e.Retracted,
 		Writer: e.Writer, Node: e.Node, Allocation: e.Allocation, Released: e.Released,
 		CardShare: e.CardShare, Model: e.Model, SuspendedFor: e.Suspended.Microseconds(), Steps: e.Steps,
+		MayWait: e.MayWait, SincePrev: e.SincePrevious.Microseconds(),
 	}
 	if e.Timing == event.Measured {
 		s.Microseconds = new(e.Duration.Microseconds())
@@ -96,6 +99,7 @@ func (s shape) event() (event.Event, error) {
 		File: s.File, Name: s.Name, Value: s.Value, Async: s.Async, Accelerators: s.Accelerators,
 		Writer: s.Writer, Node: s.Node, Allocation: s.Allocation, Released: s.Released,
 		CardShare: s.CardShare, Model: s.Model, Suspended: time.Duration(s.SuspendedFor) * time.Microsecond, Steps: s.Steps,
+		MayWait: s.MayWait, SincePrevious: time.Duration(s.SincePrev) * time.Microsecond,
 	}}
 	if s.Microseconds != nil {
 		e.Timing, e.Duration = event.Measured, time.Duration(*s.Microseconds)*time.Microsecond

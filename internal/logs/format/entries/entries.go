@@ -25,6 +25,7 @@ var Format = format.Format{
 
 var signature = regexp.MustCompile(`^[\s\x00\[,]*(\{.*)?"(chiphours|jsonPayload|insertId|elastic_slice_counts_timestamp|` +
 	`(job|step|tpu_init|training_prep|data_loading|custom_badput_event|elastic_wait|elastic_reinit)_(start|end)_time|` +
+	`(compilation|data_iterator_init|checkpoint_restore)_(start|end)_time|job_disruption_time|` +
 	`checkpoint_manager_\w+)"\s*:`)
 
 // signs spare most lines the signature.
@@ -40,6 +41,9 @@ func IsEntry(object []byte) bool {
 const enoughEntries = 3
 
 func bid(text format.Text) format.Bid {
+	if cacheHead.Match(text.Head) {
+		return format.Sure
+	}
 	entries, jsonLines, otherLines := 0, 0, 0
 	for line := range bytes.Lines(text.LongHead) {
 		if len(bytes.TrimSpace(line)) == 0 {
@@ -79,7 +83,15 @@ type decoder struct {
 	firsts []event.Event
 }
 
-func (d *decoder) Read() error { return d.lines.Read(d.text.Text, d.text.Size) }
+func (d *decoder) Read() (err error) {
+	text := d.text.Text
+	if cacheHead.Match(text.Head) {
+		if text, err = cachedEntries(text); err != nil {
+			return err
+		}
+	}
+	return d.lines.Read(text, d.text.Size)
+}
 
 func (d *decoder) Result() (result format.Result, err error) {
 	result.Warnings = d.lines.Warnings()

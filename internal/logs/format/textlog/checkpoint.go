@@ -25,7 +25,7 @@ type checkpoint struct {
 	unblocked bool
 	until     event.Time
 	// waits and stepLags hold if they do for the rule of any of its lines.
-	waits, stepLags bool
+	waits, mayWait, stepLags bool
 
 	begun, finished bool
 	// onStepLine says that a step's own line gave its length, which settles it.
@@ -54,6 +54,7 @@ func (e *emitter) noteCheckpoint(h *hit, at event.Time) {
 	starts, ends := h.action == saveStart || h.action == restoreStart, h.action == saveEnd || h.action == restoreEnd
 	c.begun, c.finished = c.begun || starts, c.finished || ends
 	c.waits = c.waits || h.Waits
+	c.mayWait = c.mayWait || h.MayWait
 	c.stepLags = c.stepLags || h.StepLags
 	switch {
 	case h.Unblocks:
@@ -207,6 +208,7 @@ func (e *emitter) emitFinished(c *checkpoint, start event.Time, length time.Dura
 	detail := event.Detail{Tier: c.tier, Cause: c.cause, Duration: length, Async: c.async}
 	if known {
 		detail.Timing = event.Measured
+		detail.MayWait = c.mayWait && !c.unblocked
 	} else if c.estimate {
 		detail.Timing = event.Estimated
 	}

@@ -7,6 +7,8 @@ type Timing struct {
 	Estimate bool `yaml:"estimate"`
 	// Async says that the save goes on in the background.
 	Async bool `yaml:"async"`
+	// MayWait says that the program may then have waited for it without a word, unless a line unblocks it.
+	MayWait bool `yaml:"may_wait"`
 	// Unblocks says that the save held up training until this line, whatever a
 	// timer gives. The rule then has the last word on Async.
 	Unblocks bool `yaml:"unblocks"`

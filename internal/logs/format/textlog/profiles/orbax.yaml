@@ -11,6 +11,7 @@ rules:
       - "'checkpoint_manager_blocking_duration_secs': (?P<seconds>[\\d.e-]+)"
   - event: save_end
     async: true
+    may_wait: true
     match: "'event_type': 'save'.*'synchronous': False"
     also: ["'step': (?P<step>\\d+)"]
   - event: fault
