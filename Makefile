@@ -44,7 +44,7 @@ test-integration: $(DEV_ENV)/ready
 	$(DEV_ENV)/bin/pytest --quiet -m install
 
 # Runs the real frameworks on the CPU, with no network but loopback. UPDATE=1 keeps their logs as fixtures.
-test-frameworks: build $(FRAMEWORKS_ENV)/ready .cache/model/model.safetensors .cache/llama/bin/llama-server \
+test-frameworks: build $(DEV_ENV)/ready $(FRAMEWORKS_ENV)/ready .cache/model/model.safetensors .cache/llama/bin/llama-server \
   .cache/llama/30-layers.gguf .cache/llama/2-layers.gguf .cache/kubernetes/bin/kubectl
 	$(LOOPBACK_ONLY) $(FRAMEWORKS_ENV)/bin/python -m pytest python/tests/frameworks $(PYTEST_FLAGS)
 

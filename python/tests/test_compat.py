@@ -1,6 +1,7 @@
 """chiphours.compat with no logger given: on files and on a server."""
 
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -48,6 +49,59 @@ def test_a_disabled_recorder_writes_nothing():
     with pytest.raises(ValueError, match="no entries"):
         goodput.GoodputCalculator("a", "log").get_job_goodput()
     assert not Path("chiphours-logs").exists()
+
+
+SIGNALLED = """
+import os, signal, sys, time
+from chiphours.compat import goodput
+stop = []
+if {handled}:
+    signal.signal(signal.SIGTERM, lambda *_: stop.append(True))
+goodput.GoodputRecorder("a", "log", True).record_job_start_time()
+recorder = goodput.GoodputRecorder("a", "log", True)  # as after an elastic restart
+for step in range(10_000):
+    recorder.record_step_start_time(step)
+    if step == 3:
+        os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(0.01)
+    if stop:
+        break
+recorder.record_job_end_time()
+"""
+
+
+@pytest.mark.parametrize(("handled", "status"), [(True, 0), (False, -signal.SIGTERM)])
+def test_a_job_that_ends_on_sigterm_has_not_completed(handled, status):
+    done = run(SIGNALLED.format(handled=handled))
+    job = report()
+    assert (done.returncode, done.stderr, job["state"], job["cause"]) == (status, "", "interrupted", "signal")
+
+
+def test_recorded_checkpoints_count_and_a_bad_one_does_not_raise():
+    recorder, began = record(9), datetime(2026, 1, 1).timestamp()
+    for seconds in (None, 4):
+        recorder.record_checkpoint_restore_stats(
+            step=np.int64(0),
+            directory=Path("/checkpoints"),
+            checkpoint_manager_start_time=began + 2,
+            checkpoint_manager_duration_secs=seconds,
+        )
+    assert recorder.flush(timeout_s=30)
+    assert report()["seconds"]["checkpoint_restore"] == 4
+
+
+def test_a_monitor_can_wait_for_the_jobs_end():
+    recorder = goodput.GoodputRecorder("a", "log", True)
+    recorder.record_job_start_time()
+    options = {"final_flush_timeout_seconds": None, "wait_for_job_end_seconds": 60}
+    monitor = monitoring.GoodputMonitor("a", "log", "board", 3600, True, **options)
+    stopping = threading.Thread(target=monitor.stop_goodput_uploader)
+    stopping.start()
+    stopping.join(0.7)
+    assert stopping.is_alive()
+    recorder.record_job_end_time()
+    stopping.join(30)
+    assert not stopping.is_alive()
 
 
 def test_a_calculator_on_another_machine_asks_the_server(monkeypatch, server):

@@ -8,6 +8,7 @@ import enum
 import importlib
 import inspect
 import json
+import logging
 import tempfile
 import typing
 from datetime import datetime, timedelta, timezone
@@ -42,7 +43,8 @@ def public(owner):
 def is_borrowed(member):
     """What the library only imports, or has from another package, is no part of it."""
     home = getattr(member, "__module__", None) or "builtins"
-    return inspect.ismodule(member) or not home.startswith(("ml_goodput_measurement", "builtins"))
+    is_own = home.startswith(("ml_goodput_measurement", "builtins")) or isinstance(member, logging.Logger)
+    return inspect.ismodule(member) or not is_own
 
 
 MODULES = sorted(path.stem for path in Path(library.goodput.__file__).parent.glob("[!_]*.py"))
@@ -60,6 +62,8 @@ def test_every_public_name_and_argument_is_there(module):
         mine = getattr(getattr(compat, module), name)
         if inspect.isfunction(member):
             assert shape(mine) == shape(member), name
+        elif isinstance(member, logging.Logger):
+            assert isinstance(mine, logging.Logger)
         elif typing.get_origin(member):
             assert typing.get_origin(mine) is typing.get_origin(member), name
         elif inspect.isclass(member):
@@ -187,6 +191,17 @@ def test_checkpoint_calls_and_flushes_give_the_same_entries_and_results():
         flushed.append([recorder.flush(), recorder.flush(0), package.goodput.GoodputRecorder("a", "log").flush(0)])
     assert logs[0].entries == logs[1].entries and len(logs[0].entries) == 4
     assert flushed[0] == flushed[1] == [True, False, True]
+
+
+@pytest.mark.parametrize(("writer", "reader"), [(library, compat), (compat, library)])
+def test_each_reads_the_others_cache(writer, reader):
+    entries = [{"job_end_time": START.timestamp() + 9}, {"step_count": 0, "step_start_time": START.timestamp()}]
+    written = writer.goodput_cache.GoodputCache("a", "cache")
+    written.update_cached_entries(entries, (START, "2"), [("1", START - timedelta(hours=1)), ("2", START)])
+    cache = reader.goodput_cache.GoodputCache("a", "cache")
+    assert (cache.get_cached_entries(), cache.get_job_end_time()) == (entries[::-1], START + timedelta(seconds=9))
+    assert (cache.get_last_entry_info(), cache.get_recent_entry_ids()) == ((START, "2"), {"2": START})
+    assert cache.get_read_overlap_seconds() == 300
 
 
 def test_windows_exclusions_and_deviations_have_the_same_shapes(tmp_path):

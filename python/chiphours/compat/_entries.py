@@ -1,58 +1,28 @@
-"""Where the library's entries go in place of Cloud Logging, and how `chiphours` is asked about them."""
+"""How `chiphours` is asked about a job's entries."""
 
 import json
+import logging
 import os
 import shutil
 import subprocess
 import sysconfig
-import time
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Protocol
 from urllib.parse import quote
 
-from chiphours import _environment, _shared, _slurm
-from chiphours._journal import EXIT_PATIENCE, Entry, flush_all, job_folder
-from chiphours._trouble import harmless, warn_once
+from chiphours import _environment
+from chiphours._journal import Entry, flush_all, job_folder
+from chiphours._trouble import warn_once
 
-
-class EntryWriter(Protocol):
-    def write_cloud_logging_entry(self, entry: Entry) -> None: ...
-
-    def flush(self, timeout_s: float | None = None) -> bool: ...
+logger = logging.getLogger("chiphours")
+"""Each of the library's modules has one. Here they share the one that takes all warnings."""
 
 
 class EntryReader(Protocol):
     def read_new_entries(
         self, last_entry_info: None, end_time: None, overlap_seconds: float, known_entry_ids: tuple[()], /
     ) -> tuple[list[Entry], Any, Any]: ...
-
-
-class JournalWriter:
-    """Appends entries to the job's file."""
-
-    def __init__(self, job: str) -> None:
-        self._job = _environment.text(job)
-        self._journal = _shared.named_journal(self._job, _environment.rank())
-        _shared.set_default(self._journal)
-
-    def write_cloud_logging_entry(self, entry: Entry) -> None:
-        self._journal.add(entry | {"job_name": self._job})
-        if at := entry.get("job_start_time"):
-            self._describe(at, _environment.allocated_accelerators(), _environment.labels(None))
-        elif at := entry.get("training_prep_end_time"):
-            with harmless("count the accelerators"):
-                self._describe(at, _environment.allocated_accelerators() or _environment.accelerators_in_use(), {})
-
-    def _describe(self, at: float, accelerators: int | None, labels: dict[str, str]) -> None:
-        """The library's entries have no field for these. A fault with no cause says nothing else."""
-        if accelerators or labels:
-            described = {"type": "fault", "time": at, "accelerators": accelerators, "labels": labels}
-            self._journal.add({"chiphours": 1, "job": self._job} | described | {"card_share": _slurm.card_share()})
-
-    def flush(self, timeout_s: float | None = None) -> bool:
-        deadline = time.monotonic() + (2 * EXIT_PATIENCE if timeout_s is None else timeout_s)
-        return self._journal.deliver_by(deadline)
 
 
 def notice_google_cloud() -> None:

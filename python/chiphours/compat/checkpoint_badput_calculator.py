@@ -1,4 +1,4 @@
-"""Statistics of the Orbax entries that `chiphours.integrations.orbax.CheckpointLogger` has recorded."""
+"""Statistics of the Orbax entries in a job's files."""
 
 import json
 from contextlib import suppress
@@ -8,6 +8,7 @@ from typing import Any
 
 from chiphours._journal import Entry
 from chiphours.compat import _entries
+from chiphours.integrations._orbax_hooks import is_persistent
 
 OPERATION_TYPE_SAVE = "save"
 OPERATION_TYPE_RESTORE = "restore"
@@ -118,8 +119,7 @@ class CheckpointBadputCalculator:
     def is_valid_save_stats(
         self, step_stats: Entry, operation_type: str | None = OPERATION_TYPE_PERSISTENT_AND_LOCAL
     ) -> bool:
-        directory = str(step_stats.get("directory"))
-        is_local = "://" not in directory or directory.startswith("file://")
+        is_local = not is_persistent(str(step_stats.get("directory")))
         return step_stats.get("event_type") == OPERATION_TYPE_SAVE and _is_wanted(is_local, operation_type)
 
     def is_valid_restore_stats(

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from chiphours.compat import _entries
+from chiphours.compat._entries import logger as logger
 
 
 class ValueType(Enum):

@@ -8,7 +8,8 @@ from typing import Any, cast
 from chiphours import _environment
 from chiphours._trouble import harmless, warn_once
 from chiphours._values import freeze, step_number
-from chiphours.compat import _entries
+from chiphours.compat import _entries, _writer
+from chiphours.compat._entries import logger as logger
 from chiphours.compat.checkpoint_badput_calculator import CheckpointBadputCalculator as CheckpointBadputCalculator
 from chiphours.compat.checkpoint_badput_calculator import CheckpointLoggerOptions as CheckpointLoggerOptions
 from chiphours.compat.goodput_cache import GoodputCache as GoodputCache
@@ -42,14 +43,14 @@ class GoodputRecorder:
         job_name: str,
         logger_name: str,
         logging_enabled: bool = False,
-        cloud_logger: _entries.EntryWriter | None = None,
+        cloud_logger: _writer.EntryWriter | None = None,
         *,
         background_grace_period_s: float = 5.0,
         background_batch_size: int = 100,
         background_max_latency_s: float = 2.0,
     ) -> None:
         self.job_name = job_name
-        self._cloud_logger = (cloud_logger or _entries.JournalWriter(job_name)) if logging_enabled else None
+        self._cloud_logger = (cloud_logger or _writer.writer_of(job_name)) if logging_enabled else None
         # The journal reads a tensor on its own thread; another logger needs a number.
         self._take_step = step_number if cloud_logger else freeze
 

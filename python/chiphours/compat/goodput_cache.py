@@ -6,8 +6,9 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
-from chiphours._trouble import harmless
+from chiphours._trouble import harmless, warn_once
 from chiphours.compat import _entries
+from chiphours.compat._entries import logger as logger
 from chiphours.compat.goodput_utils import GoodputInfo as GoodputInfo
 from chiphours.compat.goodput_utils import StepInfo as StepInfo
 from chiphours.compat.goodput_utils import sort_chronologically
@@ -34,7 +35,8 @@ class GoodputCache:
         if self._cursor_file.exists():
             with harmless(f"read {self._cursor_file}"):
                 self._read_cursor()
-        if self._cursor is None:  # a reader would add every entry again
+        if self._cursor is None and not self.is_cache_empty():  # a reader would add every entry again
+            warn_once("cache", f"{self._entries_file} has no read cursor, so it is discarded")
             self.clear_cache()
 
     def _forget(self) -> None:

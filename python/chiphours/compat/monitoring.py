@@ -6,7 +6,9 @@ from contextlib import suppress
 from datetime import timedelta
 
 from chiphours._background import Repeater
+from chiphours._trouble import warn_once
 from chiphours.compat import _entries
+from chiphours.compat._entries import logger as logger
 from chiphours.compat._tensorboard import Scalar, ScalarWriter
 from chiphours.compat.gcp_metrics import GCPMetrics as GCPMetrics
 from chiphours.compat.gcp_metrics import ValueType as ValueType
@@ -95,8 +97,9 @@ class GoodputMonitor:
         timeout = _STOP_PATIENCE if final_flush_timeout_seconds is None else final_flush_timeout_seconds
         self._patience = max(min(timeout, _STOP_PATIENCE), 0)
         self._wait_for_end = wait_for_job_end_seconds
-        if final_flush_timeout_seconds is not None:
-            self._wait_for_end = min(wait_for_job_end_seconds, final_flush_timeout_seconds)
+        if final_flush_timeout_seconds is not None and wait_for_job_end_seconds > final_flush_timeout_seconds:
+            self._wait_for_end = final_flush_timeout_seconds
+            warn_once("wait for end", "wait_for_job_end_seconds is cut to final_flush_timeout_seconds")
         if monitoring_enabled and gcp_options and gcp_options.enable_gcp_goodput_metrics:
             _entries.notice_google_cloud()
 

@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from typing import NamedTuple, Protocol
 
 from chiphours._trouble import harmless, warn_once
+from chiphours.compat._entries import logger as logger
 
 _POLL_EVERY = 0.001
 

@@ -1,10 +1,13 @@
 """Records a Hugging Face Trainer: `Trainer(..., callbacks=[GoodputCallback()])`."""
 
+import functools
 import time
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 from transformers import TrainerCallback
 
+from chiphours._trouble import harmless
 from chiphours.integrations._callback import Recording
 
 
@@ -33,6 +36,7 @@ class GoodputCallback(TrainerCallback):
             self._recording.close(RuntimeError())
             self._recording = None
         self._recording = self._recording or Recording(self._name, self._options)
+        _time_saves_on_sigterm()
         self._training, self._evaluating, self._idle_since = True, False, time.time()
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
@@ -74,6 +78,28 @@ class GoodputCallback(TrainerCallback):
             self._recording.job.record("phase_start", self._idle_since, phase="custom", name="eval")
         elif self._recording and control.should_save:
             self._recording.job.record("phase_start", self._idle_since, phase="checkpoint_save")
+
+
+@functools.cache
+def _time_saves_on_sigterm() -> None:
+    """With `enable_jit_checkpoint`, Trainer saves from inside another callback, and tells no hook of it."""
+    with suppress(ImportError, AttributeError):  # version 4 has no such save
+        from transformers.trainer_jit_checkpoint import CheckpointManager
+
+        original = CheckpointManager.execute_jit_checkpoint
+
+        @functools.wraps(original)
+        def save(manager: Any, *args: Any, **kwargs: Any) -> Any:
+            span: AbstractContextManager[None] = nullcontext()
+            with harmless("time a save on SIGTERM"):
+                trainer = manager.trainer
+                for callback in trainer.callback_handler.callbacks:
+                    if isinstance(callback, GoodputCallback) and callback._recording:
+                        span = callback._recording.job.checkpoint(trainer.state.global_step)
+            with span:
+                return original(manager, *args, **kwargs)
+
+        CheckpointManager.execute_jit_checkpoint = save
 
 
 def _rebuild(name: str | None, options: dict[str, Any]) -> GoodputCallback:
