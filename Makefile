@@ -39,7 +39,7 @@ test-race:
 	CGO_ENABLED=1 go test -race -timeout 30m -tags integration ./...
 
 # Needs PostgreSQL, Prometheus and Chromium, and starts each itself.
-test-integration: $(DEV_ENV)/ready
+test-integration: $(DEV_ENV)/ready .cache/notebook-env/ready
 	go test -vet=off -count=1 -tags integration -run Integration ./internal/server/store ./internal/cli
 	$(DEV_ENV)/bin/pytest --quiet -m install
 

@@ -192,7 +192,7 @@ def test_memory_is_bounded_when_nothing_can_be_written():
 def test_importing_it_loads_nothing_heavy():
     done = run("import sys, chiphours; print(*sys.modules)", "-S")
     assert "chiphours" in done.stdout.split()
-    assert not {"http", "logging", "ctypes", "subprocess", "numpy"} & set(done.stdout.split())
+    assert not {"http", "logging", "ctypes", "subprocess", "numpy", "chiphours._results"} & set(done.stdout.split())
 
 
 def test_the_manuals_first_example_runs():
