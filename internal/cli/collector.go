@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -15,4 +16,18 @@ func tuneCollector(percent, ballastBytes int) (release func()) {
 	debug.SetGCPercent(percent)
 	ballast := make([]byte, ballastBytes)
 	return func() { runtime.KeepAlive(ballast) }
+}
+
+// delayCollector puts off the first collection until the process holds so much memory, unless GOGC or GOMEMLIMIT
+// is set. A command that keeps nearly all that it reads would only scan it again and again.
+func delayCollector(limitBytes int64) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(limitBytes)
+	runtime.AddCleanup(new(*byte), func(percent int) {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(math.MaxInt64)
+	}, 100)
 }

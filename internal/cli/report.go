@@ -120,6 +120,8 @@ func (f *reportFlags) parse() (err error) {
 }
 
 func (f *reportFlags) run(command *cobra.Command, paths []string) error {
+	const uncollectedBytes = 128 << 20
+	delayCollector(uncollectedBytes)
 	if f.workers {
 		f.options.Wants = format.Events | format.Workers
 	}

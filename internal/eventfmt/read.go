@@ -34,6 +34,7 @@ type Decoder struct {
 	wasNative bool
 	entry     entry
 	native    nativeEvent
+	templates templates
 
 	classes     placement.Classes
 	hitterNames map[string]*hitterName
@@ -133,6 +134,9 @@ var absent = math.NaN()
 func present(n float64) bool { return !math.IsNaN(n) }
 
 func (d *Decoder) record(data []byte) error {
+	if d.templates.add(data, d.line) {
+		return nil
+	}
 	if d.wasNative {
 		d.native = blankNative
 		if err := textio.DecodeJSON(data, &d.native); d.native.Version != 0 {
@@ -149,7 +153,12 @@ func (d *Decoder) record(data []byte) error {
 		return err
 	}
 	if d.entry.InsertID == "" && d.entry.Payload == nil {
-		return d.addEntry(&d.entry)
+		if err := d.addEntry(&d.entry); err != nil {
+			return err
+		}
+		seconds, _, _ := d.entry.instant()
+		d.templates.learn(data, seconds, d.section)
+		return nil
 	}
 	payload := d.entry.Payload
 	d.entry = blankEntry

@@ -134,8 +134,13 @@ func (s *Summary) takeStep(sample Sample) {
 	if order := byTime(sample, s.Last); order > 0 || order == 0 && sample.Loss != 0 {
 		s.Last = sample
 	}
-	s.Head = keepBest(s.Head, sample, headSamples, byTime)
-	s.Round = keepBest(s.Round, sample, roundSamples, byRoundness)
+	// Most steps of a long run are too late and too plain, which is quicker to see here.
+	if len(s.Head) < headSamples || sample.Time <= s.Head[headSamples-1].Time {
+		s.Head = keepBest(s.Head, sample, headSamples, byTime)
+	}
+	if len(s.Round) < roundSamples || sample.Step%10 == 0 || trailingZeros(s.Round[roundSamples-1].Step) == 0 {
+		s.Round = keepBest(s.Round, sample, roundSamples, byRoundness)
+	}
 }
 
 // keepBest adds a sample to an ordered list, unless so many come before it.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 
 	"chiphours/internal/router/tenant"
 )
@@ -37,7 +38,9 @@ func (d *digests) UnmarshalYAML(decode func(any) error) error {
 
 const maxTenants = 1000
 
-var tenantName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._@/ -]{0,63}$`)
+var tenantName = sync.OnceValue(func() *regexp.Regexp { // it takes 4 ms, which other commands need not spend
+	return regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._@/ -]{0,63}$`)
+})
 
 func parseTenants(sections []tenantSection) (all []tenant.Settings, err error) {
 	if len(sections) > maxTenants {
@@ -46,7 +49,7 @@ func parseTenants(sections []tenantSection) (all []tenant.Settings, err error) {
 	names := map[string]bool{}
 	owners := map[tenant.Digest]string{}
 	for _, section := range sections {
-		if !tenantName.MatchString(section.Name) || names[section.Name] {
+		if !tenantName().MatchString(section.Name) || names[section.Name] {
 			return nil, fmt.Errorf("each tenant needs a name of its own, of up to 64 letters, digits and ._@/-, which %.70q is not", section.Name)
 		}
 		names[section.Name] = true
