@@ -70,3 +70,22 @@ func TestEntriesThatOnlyTheLibrarysTimelineReads(t *testing.T) {
 		"custom_seconds.compilation": 30.0, "custom_seconds.data_iterator_init": 3.0, "warnings.0": "(no such item)",
 	})
 }
+
+func TestWaitingForTheLastSaveEarnsNoAdviceToSaveAsynchronously(t *testing.T) {
+	var log strings.Builder
+	const start = 1767225600
+	for step := range 20 {
+		at := start + 10*step
+		fmt.Fprintf(&log, `{"job_name": "j", "step_count": %d, "step_start_time": %d}`+"\n", step, at)
+		if step%10 == 9 {
+			fmt.Fprintf(&log, `{"job_name": "j", "step": %d, "event_type": "save", "synchronous": false, `+
+				`"checkpoint_manager_blocking_start_time": %d, "checkpoint_manager_blocking_duration_secs": 1}`+"\n", step, at+9)
+		}
+	}
+	fmt.Fprintf(&log, `{"job_name": "j", "job_end_time": %d}`+"\n", start+261)
+	got := reportJob(t, file(t, log.String()))
+	got.require(t, figures{"seconds.checkpoint_save": 62.0})
+	if advice := fmt.Sprint(got["advice"]); strings.Contains(advice, "async_saves") {
+		t.Errorf("the advice is %s", advice)
+	}
+}

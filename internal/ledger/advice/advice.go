@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"time"
 
 	"chiphours/internal/event"
@@ -172,8 +173,11 @@ func (r run) saveOnNotice() *Advice {
 
 func (r run) asyncSaves() *Advice {
 	var blocked time.Duration
+	// A job that saves asynchronously must still wait for the last save before it stops.
+	anyAsync := slices.ContainsFunc(r.saves, func(c ledger.Checkpoint) bool { return c.Async })
 	for _, c := range r.saves {
-		if !c.Async {
+		mustWait := anyAsync && r.followsLastStep(c)
+		if !c.Async && !mustWait {
 			blocked += c.Length()
 		}
 	}
@@ -182,6 +186,12 @@ func (r run) asyncSaves() *Advice {
 		Kind: "async_saves", Title: "Save asynchronously", Saved: new(blocked - blocked/asyncFactor), during: ledger.CheckpointSave,
 		Assumptions: fmt.Sprintf("The saves are synchronous, as far as the log shows, and would block 1/%d as long.", asyncFactor),
 	}
+}
+
+// followsLastStep reports whether no step came after a checkpoint in its attempt.
+func (r run) followsLastStep(c ledger.Checkpoint) bool {
+	i := sort.Search(len(r.Attempts), func(i int) bool { return r.Attempts[i].Start > c.Start }) - 1
+	return i >= 0 && r.Attempts[i].LastStepEvent.Time <= c.Start
 }
 
 func (r run) fasterRestart() *Advice {
