@@ -1,11 +1,25 @@
 """A task that repeats on a thread of its own."""
 
+import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from chiphours._trouble import harmless
+
+# A thread's own faults must still reach it.
+_SENT_SIGNALS = signal.valid_signals() - {signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
+
+
+def start_without_signals(thread: threading.Thread) -> None:
+    """A signal that our thread took would not wake the program's, nor wait while the program has it blocked."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, _SENT_SIGNALS)
+        thread.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 class Repeater:
@@ -16,7 +30,7 @@ class Repeater:
         self._requests: SimpleQueue[SimpleQueue[None] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._repeat, name=f"chiphours: {action}", daemon=True)
         with harmless(action):
-            self._thread.start()
+            start_without_signals(self._thread)
 
     def run_now(self, patience: float) -> bool:
         """Waits up to `patience` seconds for a run that begins after this call, and says whether one ended."""

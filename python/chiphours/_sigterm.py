@@ -14,6 +14,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from chiphours._background import start_without_signals
 from chiphours._trouble import harmless
 
 # How long the main thread has to run the handler before the signal's default action is taken without it.
@@ -99,7 +100,7 @@ class _Watch:
         self.wakeup = Wakeup(on_change=self.replace_default)
         self.thread = threading.Thread(target=self._read_wakeup, name="chiphours: watch for SIGTERM", daemon=True)
         try:
-            self.thread.start()
+            start_without_signals(self.thread)
         except RuntimeError:
             self.wakeup.give_back()
             raise

@@ -22,7 +22,8 @@ with chiphours.Job("a") as job:
 """
 
 
-def interrupt(number=signal.SIGTERM, before="", inside="", wait="time.sleep(60)"):
+def interrupt(number=signal.SIGTERM, before="", inside="", wait="[time.sleep(0.02) for _ in range(3000)]"):
+    """Python sleeps through a signal that comes just before a sleep, so the sleeps are short."""
     process = start(LOOP.format(before=before, inside=inside, wait=wait))
     assert process.stdout.readline() == "stepping\n", process.stderr.read()
     process.send_signal(number)
@@ -55,6 +56,12 @@ def test_a_sigterm_that_was_handled_does_not_kill_once_the_old_handler_is_back()
     handled = "old = signal.signal(15, lambda *_: None); os.kill(os.getpid(), 15); signal.signal(15, old)"
     done = run(LOOP.format(before="", inside=handled, wait="time.sleep(0.8)"))
     assert (done.returncode, done.stdout) == (0, "stepping\n")
+
+
+def test_a_signal_that_the_program_has_blocked_waits_for_it():
+    block = "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])"
+    take = "time.sleep(0.1); print(signal.sigwait([signal.SIGUSR1]).name)"
+    assert interrupt(signal.SIGUSR1, inside=block, wait=take) == ("SIGUSR1\n", 0)
 
 
 def test_an_ignored_sigterm_stays_ignored():
