@@ -3,15 +3,14 @@
 import json
 import logging
 import os
-import shutil
 import subprocess
-import sysconfig
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Protocol
 from urllib.parse import quote
 
 from chiphours import _environment
+from chiphours._command import binary
 from chiphours._journal import Entry, flush_all, job_folder
 from chiphours._trouble import warn_once
 
@@ -65,11 +64,7 @@ def _from_server(job: str) -> bytes:
 
 def run(arguments: list[str], given: bytes) -> Any:
     """Returns the JSON that a chiphours command prints. Where that fails, it raises ValueError, as the library does."""
-    scripts = [sysconfig.get_path("scripts", sysconfig.get_preferred_scheme(kind)) for kind in ("prefix", "user")]
-    binary = shutil.which("chiphours", path=os.pathsep.join([*scripts, *os.get_exec_path()]))
-    if binary is None:
-        raise FileNotFoundError("the chiphours command, which is installed with this package, is not on PATH")
-    done = subprocess.run([binary, *arguments], input=given, capture_output=True, check=False)
+    done = subprocess.run([binary(), *arguments], input=given, capture_output=True, check=False)
     if done.returncode:
         raise ValueError(done.stderr.decode(errors="replace").partition("\n")[0])
     return json.loads(done.stdout)
