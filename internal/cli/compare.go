@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"chiphours/internal/report"
 	"chiphours/internal/report/compare"
 	"chiphours/internal/report/render"
+	"chiphours/internal/segment/merge"
 )
 
 type compareFlags struct {
@@ -118,5 +120,7 @@ func (f *compareFlags) readRun(command *cobra.Command, path string) (*compare.Ru
 			len(names), names[:min(len(names), 3)])
 	}
 	run, err := compare.NewRun(path, stepping[0])
-	return run, append(warnings, stepping[0].Warnings...), err
+	// A comparison shows no instants.
+	warnings = slices.DeleteFunc(append(warnings, stepping[0].Warnings...), func(w string) bool { return w == merge.ShownAsUTC })
+	return run, warnings, err
 }

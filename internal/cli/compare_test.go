@@ -96,3 +96,9 @@ func TestCompareReplacesItsOwnResultButNoLog(t *testing.T) {
 	}
 	requireRefusal(t, filepath.Join(logs, "5001.out"), "compare", example, logs)
 }
+
+func TestCompareDoesNotWarnOfAZoneThatItNeverShows(t *testing.T) {
+	const before, after = "examples/two-changes/before.log", "examples/two-changes/faster-saves.log"
+	reportJob(t, before).requireWarning(t, "no time zone")
+	asJSON(t, "compare", before, after).require(t, figures{"warnings.0": "(no such item)"})
+}

@@ -50,7 +50,7 @@ func (s summary) EffectiveYield() string {
 	for _, part := range parts {
 		words = append(words, part.Label+" "+human.Seconds(part.Seconds))
 	}
-	return "Leaves out of the kept steps: " + strings.Join(words, ", ")
+	return "Lost inside the kept steps: " + strings.Join(words, ", ")
 }
 
 // paceShares lists the losses inside productive time, the largest first.
@@ -143,10 +143,10 @@ func (s summary) slowdownDetails() (details []detail) {
 	}
 	var notes []string
 	if more := len(s.PaceTotals.Slowdowns) - len(details); more > 0 {
-		notes = append(notes, human.Count(more)+" more lost less")
+		notes = append(notes, human.Plural(more, "smaller one")+" not listed")
 	}
 	if s.Pace.SlowdownIsUpperBound {
-		notes = append(notes, "an upper bound, since the logs do not show that the batch stayed the same")
+		notes = append(notes, "the total is an upper bound, since the batch may have grown")
 	}
 	if len(notes) > 0 {
 		details = append(details, detail{"Slowdown", strings.Join(notes, "; ")})

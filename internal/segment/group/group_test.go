@@ -142,6 +142,23 @@ func TestNames(t *testing.T) {
 	}
 }
 
+func TestAnotherUsersJobIsNoNearMiss(t *testing.T) {
+	for user, warned := range map[string]bool{"u1": true, "": true, "u2": false} {
+		var inputs []group.Input
+		for i, owner := range []string{"u1", user} {
+			id := []string{fmt.Sprint(100 + i)}
+			at := time.Duration(i) * time.Hour
+			log := run{path: fmt.Sprintf("x/%d.log", i), at: at, last: 9, Run: segment.Run{Allocations: id}}.input()
+			record := run{path: id[0], at: at, Run: segment.Run{Allocations: id, Record: &segment.Record{User: owner}}}.input()
+			record.Quality = segment.Scheduler
+			inputs = append(inputs, log, record)
+		}
+		if got := group.Jobs(inputs).NearMiss; (got != "") != warned {
+			t.Errorf("after a job of u1, that of %q gives %q", user, got)
+		}
+	}
+}
+
 func TestNearMissesGetOneLine(t *testing.T) {
 	var inputs []group.Input
 	for i := range 4 {

@@ -64,19 +64,25 @@ func (s *set) lastRun() (last *member) {
 	return last
 }
 
-// schedulersName is empty for a job with no record.
-func (s *set) schedulersName() string {
-	if i := slices.IndexFunc(s.members, func(m *member) bool { return m.Quality == segment.Scheduler }); i >= 0 {
-		return s.members[i].NameHint
+// submission returns the name and the user that the scheduler has for a job. They are empty for a job with no record.
+func (s *set) submission() (name, user string) {
+	i := slices.IndexFunc(s.members, func(m *member) bool { return m.Quality == segment.Scheduler })
+	if i < 0 {
+		return "", ""
 	}
-	return ""
+	if record := s.members[i].Record; record != nil {
+		user = record.User
+	}
+	return s.members[i].NameHint, user
 }
 
 func mayBeRestart(earlier, m *member) bool {
 	if earlier.Format != m.Format || earlier.completed() || segment.Conflicts(earlier.set().name, m.set().name) {
 		return false
 	}
-	if segment.Conflicts(earlier.set().schedulersName(), m.set().schedulersName()) {
+	earlierName, earlierUser := earlier.set().submission()
+	name, user := m.set().submission()
+	if segment.Conflicts(earlierName, name) || segment.Conflicts(earlierUser, user) {
 		return false
 	}
 	if _, resumed := m.resume(earlier.stride); !resumed && earlier.set().conflicts(m.set()) {

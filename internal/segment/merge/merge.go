@@ -12,6 +12,9 @@ import (
 	"chiphours/internal/segment"
 )
 
+// ShownAsUTC is the warning that a job's instants may be in the wrong zone. Its lengths of time are not in doubt.
+const ShownAsUTC = "the log has no time zone, so its clock is shown as UTC; --timezone sets it"
+
 // Job is the events of one job, in no particular order.
 type Job struct {
 	// Events may be a lone segment's own list.
@@ -174,7 +177,7 @@ func describe(parts []*part) (warnings []string) {
 		add(fmt.Sprintf("%s has no time zone and shares no step with %s, so it was taken for UTC; "+
 			"if that is wrong, so are these figures: give --timezone", unknownZone.name(), knownZone.name()))
 	case unknownZone != nil:
-		add("the log has no time zone, so its clock is shown as UTC; --timezone sets it")
+		add(ShownAsUTC)
 	}
 	return warnings
 }
