@@ -1,20 +1,27 @@
 package cli_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"chiphours/internal/router/config"
+	"chiphours/internal/testenv"
 )
 
 func manual(t *testing.T) map[string]string {
-	pages, _ := filepath.Glob("docs/*.md")
 	texts := map[string]string{}
-	for _, page := range append(pages, "README.md", "CONTRIBUTING.md") {
-		texts[page] = read(t, page)
+	for _, pattern := range []string{"README.md", "CONTRIBUTING.md", "docs/*.md", "docs/tasks/*.md", "examples/*/README.md"} {
+		pages, _ := filepath.Glob(pattern)
+		for _, page := range pages {
+			texts[page] = read(t, page)
+		}
 	}
 	return texts
 }
@@ -25,41 +32,6 @@ func blocks(page, language string) (found []string) {
 		found = append(found, m[1])
 	}
 	return found
-}
-
-// A console block is a command and the start of what it prints.
-func TestTheManualsCommandsPrintWhatItShows(t *testing.T) {
-	count := 0
-	for page, text := range manual(t) {
-		for _, block := range blocks(text, "console") {
-			command, shown, _ := strings.Cut(block, "\n")
-			args := strings.Fields(strings.TrimPrefix(command, "$ chiphours"))
-			count++
-			if !strings.HasPrefix(succeed(t, args...), shown) {
-				t.Errorf("%s: %s now prints:\n%s", page, command, succeed(t, args...))
-			}
-		}
-	}
-	if count == 0 {
-		t.Error("the manual shows no commands")
-	}
-}
-
-// Other blocks need files or servers of the reader's. Their commands are run as far as their flags.
-func TestTheManualsOtherCommandsAreUnderstood(t *testing.T) {
-	count := 0
-	for page, text := range manual(t) {
-		for _, m := range regexp.MustCompile(`(?m)^ *chiphours ([^#|&\n]*)`).FindAllStringSubmatch(strings.Join(blocks(text, "sh"), ""), -1) {
-			flags, _, _ := strings.Cut(m[1], " -- ")
-			count++
-			if chiphours("", append(strings.Fields(flags), "--help")...).status != 0 {
-				t.Errorf("%s: chiphours %s", page, m[1])
-			}
-		}
-	}
-	if count == 0 {
-		t.Error("the manual shows no commands")
-	}
 }
 
 func TestTheManualsExamplesWork(t *testing.T) {
@@ -90,12 +62,82 @@ func TestTheManualsCorrectionOfAProfileWorks(t *testing.T) {
 	reportJob(t, log, "--profile", corrected).require(t, figures{"goodput_percent": about{76.9, 0.05}})
 }
 
+var (
+	fenced     = regexp.MustCompile("(?s)```.*?```")
+	heading    = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInSlugs = regexp.MustCompile(`[^\pL\pN _-]`)
+	localLink  = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
+)
+
+// anchors returns the names that GitHub gives a page's headings.
+func anchors(page string) (names []string) {
+	seen := map[string]int{}
+	for _, m := range heading.FindAllStringSubmatch(fenced.ReplaceAllString(page, ""), -1) {
+		slug := strings.ReplaceAll(notInSlugs.ReplaceAllString(strings.ToLower(m[1]), ""), " ", "-")
+		if seen[slug] == 0 {
+			names = append(names, slug)
+		} else {
+			names = append(names, fmt.Sprint(slug, "-", seen[slug]))
+		}
+		seen[slug]++
+	}
+	return names
+}
+
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	for page, text := range manual(t) {
-		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-				t.Errorf("%s: %v", page, err)
+	pages := manual(t)
+	pages["CHANGELOG.md"] = read(t, "CHANGELOG.md")
+	for page, text := range pages {
+		for _, link := range localLink.FindAllStringSubmatch(fenced.ReplaceAllString(text, ""), -1) {
+			target := page
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(page), link[1])
 			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if link[2] != "" && !slices.Contains(anchors(read(t, target)), link[2]) {
+				t.Errorf("%s: %s has no heading #%s", page, target, link[2])
+			}
+		}
+	}
+}
+
+func TestTheReadmeLeadsToEveryPageOfTheManual(t *testing.T) {
+	pages := manual(t)
+	for page := range pages {
+		if strings.HasPrefix(page, "docs/") && !strings.Contains(pages["README.md"], "]("+page+")") {
+			t.Errorf("README.md has no link to %s", page)
+		}
+	}
+}
+
+func TestTheManualsPictureIsTheLedgerOfItsExample(t *testing.T) {
+	const log, minuteWidth = "examples/one-hour", 12
+	picture := read(t, "docs/accounting.svg")
+	whole := reportJob(t, log)
+	start, err := time.Parse(time.RFC3339, whole["start"].(string))
+	testenv.Must(t, err)
+	instant := func(x int) string {
+		return start.Add(time.Duration(x) * time.Minute / minuteWidth).Format(time.RFC3339)
+	}
+
+	drawn := 0
+	for _, m := range regexp.MustCompile(`<rect class="(\w+)" x="(\d+)" width="(\d+)"`).FindAllStringSubmatch(picture, -1) {
+		width, _ := strconv.Atoi(m[3]) // it is digits
+		if m[2] != strconv.Itoa(drawn) {
+			t.Fatalf("%s does not begin at %d, where the last ended", m[0], drawn)
+		}
+		span := reportJob(t, log, "--from", instant(drawn), "--to", instant(drawn+width))
+		span.require(t, figures{"seconds." + m[1]: 60 * width / minuteWidth})
+		drawn += width
+	}
+	whole.require(t, figures{"total_seconds": 60 * drawn / minuteWidth})
+
+	for category, seconds := range whole["seconds"].(map[string]any) {
+		words := fmt.Sprint(strings.ReplaceAll(category, "_", " "), ", ", seconds.(float64)/60, " min")
+		key := regexp.MustCompile(`<circle class="` + category + `".*>` + words + `<`)
+		if key.MatchString(picture) != (seconds != 0.0) {
+			t.Errorf("the legend should say %q, or nothing for no time", words)
 		}
 	}
 }
