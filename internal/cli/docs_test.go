@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -102,13 +103,38 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-func TestTheReadmeLeadsToEveryPageOfTheManual(t *testing.T) {
+func TestTheManualsPagesAreAllInTheReadme(t *testing.T) {
 	pages := manual(t)
 	for page := range pages {
 		if strings.HasPrefix(page, "docs/") && !strings.Contains(pages["README.md"], "]("+page+")") {
 			t.Errorf("README.md has no link to %s", page)
 		}
 	}
+}
+
+func TestTheManualsArchitectureNamesEveryPackage(t *testing.T) {
+	// The table may give only the end of a package's path. A name that ends in "..." stands for a tree.
+	var named []string
+	for _, row := range regexp.MustCompile("(?m)^\\| `.*").FindAllString(read(t, "docs/architecture.md"), -1) {
+		for _, m := range regexp.MustCompile("`([a-z/.]+)`").FindAllStringSubmatch(row, -1) {
+			named = append(named, m[1])
+		}
+	}
+	testenv.Must(t, filepath.WalkDir("internal", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(entry.Name()) != ".go" {
+			return err
+		}
+		pkg := filepath.Dir(path)
+		covers := func(name string) bool {
+			tree, isTree := strings.CutSuffix(name, "/...")
+			return strings.HasSuffix(pkg, "/"+name) || isTree && within(pkg, "internal/"+tree)
+		}
+		if !slices.ContainsFunc(named, covers) {
+			t.Errorf("docs/architecture.md lacks %s", pkg)
+			named = append(named, strings.TrimPrefix(pkg, "internal/"))
+		}
+		return nil
+	}))
 }
 
 func TestTheManualsPictureIsTheLedgerOfItsExample(t *testing.T) {
