@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"chiphours/internal/testenv"
 )
@@ -135,4 +136,39 @@ func TestAResumedRunWithADerivedNameIsOneJob(t *testing.T) {
 	testenv.Must(t, unnamedRun(t, dir, "11 20", "CHIPHOURS_SERVER="+server.url).Run())
 	reportJob(t, dir).require(t, figures{"job": "train", "productive_steps": 20, "disruptions": 1})
 	requireSteps(t, parseJobs(t, server.get("/api/v1/jobs")), 20)
+}
+
+func TestRunningAFinishedScriptAgainIsNoNextEpoch(t *testing.T) {
+	for name, c := range map[string]struct {
+		line   string
+		epochs int
+	}{
+		"no epochs":          {"step %[2]d/30 loss %.3[3]f", 1},
+		"one named epoch":    {"epoch %d step %d/30 loss %.3f", 1},
+		"two named epochs":   {"epoch %d step %d/30 loss %.3f", 2},
+		"two unnamed epochs": {"step %[2]d/30 loss %.3[3]f", 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var log strings.Builder
+			now := time.Date(2026, 5, 4, 9, 0, 0, 0, time.UTC)
+			after := func(wait time.Duration, line string) {
+				now = now.Add(wait)
+				fmt.Fprintln(&log, now.Format("2006-01-02T15:04:05.000000Z"), line)
+			}
+			for _, launch := range []string{"FIRST", "SECOND"} {
+				after(time.Hour, "chiphours-run v1 start launch="+launch+" derived=1 job=train")
+				for n := range 30 * c.epochs {
+					after(time.Second, "stdout F "+fmt.Sprintf(c.line, n/30+1, n%30+1, 10/float64(n+3)))
+				}
+				after(0, "chiphours-run v1 exit status=0")
+			}
+			jobs := reportJobs(t, file(t, log.String()))
+			if len(jobs) != 2 {
+				t.Fatalf("%d jobs, want 2", len(jobs))
+			}
+			for _, j := range jobs {
+				j.require(t, figures{"total_seconds": 30 * c.epochs, "max_productive_step": 30 * c.epochs, "disruptions": 0})
+			}
+		})
+	}
 }

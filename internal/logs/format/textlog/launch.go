@@ -31,6 +31,8 @@ func (c *counter) stepsBefore(h *hit, epoch int32) int64 {
 	switch {
 	case !h.PerEpoch:
 		return 0
+	case epoch == noEpoch && c.runsAgain(noEpoch):
+		return 0
 	case epoch == noEpoch:
 		return c.base // the epoch that was cut short is the least that can have been lost
 	case epoch > c.epoch && c.last != nil && c.epoch != noEpoch:

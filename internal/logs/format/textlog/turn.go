@@ -134,7 +134,7 @@ func (c *counter) judgeFall(h *hit, heading int32) turn {
 	headingFell := heading != noEpoch && heading < c.heading
 	announced := c.headingRose(heading) && !relaunched
 	epochIsOver := c.isWholeEpoch(h) || announced || c.epochIsDone()
-	if perEpoch && !headingFell && epochIsOver {
+	if perEpoch && !headingFell && epochIsOver && !c.runsAgain(heading) {
 		return nextEpoch
 	}
 	if relaunched || c.failed() {
@@ -157,6 +157,13 @@ func (c *counter) judgeFall(h *hit, heading int32) turn {
 func (c *counter) relaunched() bool {
 	const earlySteps = 3
 	return c.next > earlySteps && slices.ContainsFunc(c.gap, func(h hit) bool { return h.opens() })
+}
+
+// runsAgain reports whether the program ended cleanly and was started again, with no sign that it goes on from there.
+func (c *counter) runsAgain(heading int32) bool {
+	resumes := slices.ContainsFunc(c.gap, func(h hit) bool { return h.action == resume || h.action.isRestore() })
+	endedCleanly := c.ended() && !c.failed()
+	return endedCleanly && c.relaunched() && !resumes && !c.headingRose(heading)
 }
 
 func (c *counter) failed() bool {
