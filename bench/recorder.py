@@ -1,6 +1,7 @@
 """Measures what recording costs a training loop, beside ml-goodput-measurement."""
 
 import logging
+import os
 import statistics
 import subprocess
 import sys
@@ -48,8 +49,12 @@ def microseconds(record: Callable[[int], None]) -> tuple[float, float]:
 
 
 def import_milliseconds(module: str) -> float:
-    program = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
-    return 1000 * statistics.median(float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(7))
+    """In CPU time, and with the compiled files that an installation has."""
+    program = f"import time; t = time.process_time(); import {module}; print(time.process_time() - t)"
+    with tempfile.TemporaryDirectory() as compiled:
+        variables = os.environ | {"PYTHONPYCACHEPREFIX": compiled, "PYTHONDONTWRITEBYTECODE": ""}
+        runs = [float(subprocess.check_output([sys.executable, "-c", program], env=variables)) for _ in range(8)]
+    return 1000 * statistics.median(runs[1:])
 
 
 theirs = microseconds(goodput.GoodputRecorder("bench", "log", True, Queue()).record_step_start_time)[0]
