@@ -55,6 +55,7 @@ lint-python: $(DEV_ENV)/ready
 	$(DEV_ENV)/bin/ruff check
 	$(DEV_ENV)/bin/ruff format --check
 	$(DEV_ENV)/bin/mypy
+	$(DEV_ENV)/bin/mypy examples/flaky-job/train.py
 
 bench: bench-route build .cache/duckdb-env/ready $(DEV_ENV)/ready $(FRAMEWORKS_ENV)/ready
 	$(DEV_ENV)/bin/python -B bench/run.py ./chiphours .cache/bench
