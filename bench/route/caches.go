@@ -24,9 +24,10 @@ const (
 	goodTTFT, goodTPOT = 6 * time.Second, 400 * time.Millisecond
 	target             = 0.9
 	stepLength         = 80 * time.Second
-	// A client gives up after patience, and a contender that has hopeless requests under way is sent no more.
+	// A client gives up after patience. A lane is sent no more once so many have, since its engines would go on
+	// with their requests, and use up the machine's sockets.
 	patience = time.Minute
-	hopeless = 100 * fleetSize
+	hopeless = 5 * fleetSize
 )
 
 // loads are the steps, as shares of what the fleet could complete if its caches were one.
@@ -101,19 +102,19 @@ type lane struct {
 
 func (l *lane) run(began time.Time) {
 	l.results = make([]result, len(l.arrivals))
-	var underWay atomic.Int64
+	var failed atomic.Int64
 	var all sync.WaitGroup
-	hasStopped := false
 	for i, a := range l.arrivals {
 		l.results[i] = result{step: a.step, ttft: patience}
-		if hasStopped = hasStopped || underWay.Load() >= hopeless; hasStopped {
+		if failed.Load() >= hopeless {
 			continue
 		}
 		time.Sleep(time.Until(began.Add(a.at)))
-		underWay.Add(1)
 		all.Go(func() {
-			defer underWay.Add(-1)
 			l.send(i, l.routers[a.choice%len(l.routers)])
+			if l.results[i].ttft == patience {
+				failed.Add(1)
+			}
 		})
 	}
 	all.Wait()
