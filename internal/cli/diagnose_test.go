@@ -186,3 +186,9 @@ func TestUsersAddCluesOfTheirOwn(t *testing.T) {
 	}
 	reportJob(t, log, "--profile", profile).require(t, figures{"productive_steps": 4})
 }
+
+func TestAJobsLastFailureCostsItsUnsavedStepsToo(t *testing.T) {
+	// 64 accelerators stood for 19m 16s after the last step, and 10 minutes of steps were never saved.
+	diagnosis := asJSON(t, "diagnose", "examples/cluster-month/sacct.txt", "examples/cluster-month/logs/slurm-1320.out", "--job", "train-llm-1320")
+	diagnosis.require(t, figures{"failures.0.lost_accelerator_hours": about{64 * (19*60 + 16 + 600) / 3600.0, 0.01}})
+}

@@ -98,6 +98,9 @@ func lossOf(l *ledger.Ledger, attempt int) (lost, held time.Duration) {
 			times[work] = 0
 		}
 	}
+	if attempt+1 == len(l.Attempts) && l.Failed() && l.StepsUnsaved != nil {
+		times[ledger.LostProgress] += l.Timeline.Sum(l.Unsaved)[ledger.Productive]
+	}
 	if d := l.Divergence; d != nil && d.Attempt == attempt {
 		times[ledger.Diverged] = l.Timeline.Sum(event.Interval{Start: d.At, End: l.End})[ledger.Diverged]
 	}

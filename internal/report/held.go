@@ -293,9 +293,6 @@ func (h *holder) addFailures(logged *fleet.Logged) {
 		}
 		f := fleet.Failure{Interval: h.onRecordsClock(h.Ledger.Attempts[a.Attempt-1].Interval), Kind: a.Failure.Kind, Nodes: a.Failure.Nodes}
 		f.LostHours = *cmp.Or(a.Failure.LostAcceleratorHours, new(0.0))
-		if a.Attempt == len(h.Ledger.Attempts) {
-			f.LostHours += h.PaceTotals.Losses[pace.Unsaved].Hours
-		}
 		// It is the allocation of the last piece that begins before its end.
 		i, _ := slices.BinarySearchFunc(logged.Pieces, f.End, func(p fleet.Piece, end event.Time) int { return cmp.Compare(p.Start, end) })
 		if i > 0 {

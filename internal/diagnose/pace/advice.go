@@ -46,7 +46,7 @@ func slowdownAdvice(stretches []Stretch) advice.Advice {
 		item.Title = "Find why the steps grow slower from step " + human.Count(worst.Step)
 		causes = "A creeping one is often a leak, fragmented memory or garbage collection, which a restart resets."
 	}
-	item.Assumptions = fmt.Sprintf("Steps keep the best pace that the job sustained: %s, not %s. %s",
+	item.Assumptions = fmt.Sprintf("If steps kept the best pace that the job sustained: %s, not %s. %s",
 		human.Duration(worst.Best), human.Duration(worst.StepTime), causes)
 	if len(stretches) > 1 {
 		item.Assumptions += fmt.Sprintf(" The saving is that of all %s slowdowns.", human.Count(len(stretches)))
@@ -65,7 +65,7 @@ func pauseAdvice(t Totals) advice.Advice {
 	}
 	if t.PauseEvery > 0 {
 		item.Title = "Remove the pause every " + human.Plural(t.PauseEvery, "step")
-		item.Assumptions = "None of it is needed. Look for what has that period: a loader that restarts with each " +
+		item.Assumptions = "If none of it is needed. Look for what has that period: a loader that restarts with each " +
 			"epoch (PyTorch: persistent_workers), or a save or evaluation that the logs do not mark."
 	}
 	return item
@@ -74,7 +74,7 @@ func pauseAdvice(t Totals) advice.Advice {
 func waitAdvice(t Totals) advice.Advice {
 	item := advice.Advice{
 		Kind: "feed_faster", Title: "Load data ahead of the steps",
-		Assumptions: "More loader workers, prefetching or faster storage hide every wait.",
+		Assumptions: "If more loader workers, prefetching or faster storage hid every wait.",
 	}
 	if t.WaitIsBound {
 		item.Assumptions += " The device may have been busy during some, so this is an upper bound."
@@ -85,7 +85,7 @@ func waitAdvice(t Totals) advice.Advice {
 func unsavedAdvice(l *ledger.Ledger) advice.Advice {
 	return advice.Advice{
 		Kind: "save_more_often", Title: "Save more often, or when the job fails",
-		Assumptions: fmt.Sprintf("A checkpoint holds the %s that the next attempt must redo, so this is an upper bound.",
+		Assumptions: fmt.Sprintf("If a checkpoint held the %s that the next attempt must redo. This is an upper bound.",
 			human.Plural(*l.StepsUnsaved, "unsaved step")),
 	}
 }

@@ -219,10 +219,10 @@ func (r run) fasterRestart() *Advice {
 	}
 	if saved := sum - fastest*time.Duration(len(restarts)); len(restarts) > 1 && saved > sum/2 {
 		a.Saved = &saved
-		a.Assumptions = fmt.Sprintf("Every restart takes %s, as the fastest did; queueing and compilation aside.", human.Duration(fastest))
+		a.Assumptions = fmt.Sprintf("If every restart took %s, as the fastest did; queueing and compilation aside.", human.Duration(fastest))
 	} else {
 		a.Saved = new(sum / 2)
-		a.Assumptions = fmt.Sprintf("The %s spent restarting is halved; queueing and compilation aside.", human.Duration(sum))
+		a.Assumptions = fmt.Sprintf("If the %s spent restarting were halved; queueing and compilation aside.", human.Duration(sum))
 	}
 	a.Saved = new(min(*a.Saved, r.totals.Total-r.totals.Time[ledger.Productive]))
 	return a
@@ -236,7 +236,7 @@ func (r run) cachedCompilation() *Advice {
 	return &Advice{
 		Kind: "cached_compilation", Title: "Keep a compilation cache across restarts",
 		Saved: new(min(saved, r.totals.Time[ledger.ProgramStartup])), during: ledger.ProgramStartup,
-		Assumptions: "The slow first step after each restart is all compilation, so this is an upper bound.",
+		Assumptions: "The slow first step after each restart is taken to be all compilation, so this is an upper bound.",
 	}
 }
 
@@ -253,8 +253,8 @@ func (r run) catchHangs() *Advice {
 		}
 	}
 	return &Advice{
-		Kind: "catch_hangs", Title: "Kill a hung job sooner", Saved: &saved, during: ledger.Stall,
-		Assumptions: fmt.Sprintf("A watchdog ends, after %g minutes, each hang that the job never came out of.", watchdog.Minutes()),
+		Kind: "catch_hangs", Title: "Stop a hung job sooner", Saved: &saved, during: ledger.Stall,
+		Assumptions: fmt.Sprintf("If a watchdog ended, after %g minutes, each hang that the job never came out of.", watchdog.Minutes()),
 	}
 }
 

@@ -80,6 +80,9 @@ func mayBeRestart(earlier, m *member) bool {
 	if earlier.Format != m.Format || earlier.completed() || segment.Conflicts(earlier.set().name, m.set().name) {
 		return false
 	}
+	if slices.ContainsFunc(earlier.set().members, isRecordOfCompletion) {
+		return false
+	}
 	earlierName, earlierUser := earlier.set().submission()
 	name, user := m.set().submission()
 	if segment.Conflicts(earlierName, name) || segment.Conflicts(earlierUser, user) {
@@ -90,6 +93,8 @@ func mayBeRestart(earlier, m *member) bool {
 	}
 	return m.follows(earlier) && distance(earlier, m) <= nearMissWithin
 }
+
+func isRecordOfCompletion(m *member) bool { return m.Quality == segment.Scheduler && m.completed() }
 
 func describeRivals(m *member) string {
 	step, _ := m.resume(m.mayContinue[0].stride)
