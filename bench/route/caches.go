@@ -24,8 +24,8 @@ const (
 	goodTTFT, goodTPOT = 6 * time.Second, 400 * time.Millisecond
 	target             = 0.9
 	stepLength         = 80 * time.Second
-	// A client gives up after patience. A lane is sent no more once so many have, since its engines would go on
-	// with their requests, and use up the machine's sockets.
+	// A client waits for the first token for patience. A lane is sent no more once so many have given up, since its
+	// engines would go on with their requests, and use up the machine's sockets.
 	patience = time.Minute
 	hopeless = 5 * fleetSize
 )
@@ -124,8 +124,10 @@ func (l *lane) run(began time.Time) {
 func (l *lane) send(i int, through proxy) {
 	const opening = `{"model":"m","stream":true,"stream_options":{"include_usage":true},"prompt":"`
 	body := slices.Concat([]byte(opening), promptFor(l.trace, i), []byte(`"}`))
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	giveUp := time.AfterFunc(patience, cancel)
+	defer giveUp.Stop()
 	url := "http://" + through.address + "/v1/completions"
 	request := must(http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body)))
 	request.Header.Set("Content-Type", "application/json")
@@ -140,8 +142,9 @@ func (l *lane) send(i int, through proxy) {
 		return
 	}
 	ttft := time.Since(sent)
-	size, err := io.Copy(io.Discard, reader)
 	tokens := l.trace[i].Output
+	giveUp.Reset(time.Duration(tokens) * goodTPOT) // by then the answer is too slow to be good
+	size, err := io.Copy(io.Discard, reader)
 	isWhole := err == nil && int(size) > tokens*len(textChunk)
 	tpot := (time.Since(sent) - ttft) / time.Duration(max(tokens-1, 1))
 	l.results[i].ttft = ttft
