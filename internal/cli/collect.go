@@ -74,9 +74,9 @@ lines. After a restart or an outage it catches up, and doubles nothing.`,
 	command.Args = cobra.NoArgs
 	flags := command.Flags()
 	flags.StringVar(&c.Folder, "state", "chiphours-collect", "`folder` for what it must know after a restart")
-	flags.Var(durationFlag{&c.Every}, "every", "pause between polls of Slurm")
-	flags.Var(durationFlag{&c.Back}, "since", "how far back the very first poll reaches")
-	flags.BoolVar(&c.NoOutput, "no-output", false, "send only Slurm's records and events, and read no job's files")
+	flags.Var(durationFlag{&c.Every}, "every", everyUsage+"; each polls Slurm")
+	flags.Var(durationFlag{&c.Back}, "since", sinceUsage+"; for the very first poll")
+	flags.BoolVar(&c.NoLogs, "no-logs", false, noLogsUsage)
 	flags.BoolVar(&once, "once", false, "send what there is now, and exit")
 	return command
 }

@@ -62,7 +62,7 @@ the credentials that kubectl would use, or those of the pod that it runs in.`,
 	cluster.register(command)
 	flags.StringArrayVar(&options.Namespaces, "namespace", nil, "watch only this `namespace` (repeatable)")
 	flags.StringVar(&selector, "selector", "", "read the logs of the pods with these `labels`, in place of those that hold accelerators")
-	flags.BoolVar(&options.NoOutput, "no-output", false, "send only the objects' records, and read no logs")
-	flags.Var(durationFlag{&options.Every}, "every", "pause between sendings")
+	flags.BoolVar(&options.NoLogs, "no-logs", false, noLogsUsage)
+	flags.Var(durationFlag{&options.Every}, "every", everyUsage+"; each sends what is new")
 	return command
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"chiphours/internal/diagnose"
-	"chiphours/internal/ledger"
 	"chiphours/internal/report"
 	"chiphours/internal/report/compare"
 	"chiphours/internal/report/render"
@@ -29,7 +28,7 @@ var errIsResult = errors.New("it is a result of chiphours; give the run's logs, 
 const mostRegression = 10_000
 
 func compareCommand() *cobra.Command {
-	f := &compareFlags{each: reportFlags{ledger: ledger.Options{StallAfter: ledger.DefaultStallAfter}}}
+	f := &compareFlags{}
 	command := &cobra.Command{
 		Use:   "compare BEFORE AFTER...",
 		Short: "Say what changed from one run to another, and whether it is more than noise",
@@ -42,9 +41,6 @@ work took.`,
   chiphours compare logs/main logs/branch --max-regression 5%
   chiphours compare base/ fp8/ async-saves/ -o compare.html`,
 		RunE: func(command *cobra.Command, paths []string) error {
-			if err := checkAccelerators(f.each.ledger.Accelerators); err != nil {
-				return err
-			}
 			return failed(f.run(command, paths))
 		},
 	}
@@ -56,10 +52,8 @@ work took.`,
 		return nil
 	}
 	f.sheet.register(command)
-	flags := command.Flags()
-	registerAccounting(flags, &f.each.ledger, &f.each.report)
-	flags.IntVar(&f.each.ledger.Accelerators, "accelerators", 0, "`number` of accelerators (default: from the logs)")
-	flags.Var(percentFlag{&f.maxRegression, mostRegression}, "max-regression",
+	f.each.addFigures(command)
+	command.Flags().Var(percentFlag{&f.maxRegression, mostRegression}, "max-regression",
 		"exit with 3 if a run is worse by more than this, and by more than the noise")
 	return command
 }
@@ -77,7 +71,7 @@ func (f *compareFlags) run(command *cobra.Command, paths []string) error {
 			warnings = append(warnings, path+": "+doubt)
 		}
 	}
-	result := compare.Of(runs[0], runs[1:], compare.Options{MaxRegression: f.maxRegression, Price: f.each.report.Price})
+	result := compare.Of(runs[0], runs[1:], compare.Options{MaxRegression: f.maxRegression})
 	result.AddWarnings(warnings...)
 	if err := f.sheet.write(command, render.CompareSheet(result)); err != nil {
 		return err

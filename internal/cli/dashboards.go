@@ -37,6 +37,6 @@ func dashboardsCommand() *cobra.Command {
 			return nil
 		},
 	}
-	command.Flags().StringVarP(&folder, "output", "o", "", "`folder` to write to")
+	command.Flags().StringVarP(&folder, "output", "o", "", outputUsage+"; a folder")
 	return command
 }

@@ -21,7 +21,7 @@ type dcgmFlag struct {
 }
 
 func (f *dcgmFlag) register(command *cobra.Command, purpose string) {
-	command.Flags().StringVar(&f.address, "prometheus", "", "`URL` of a Prometheus with DCGM's series, "+purpose)
+	command.Flags().StringVar(&f.address, "prometheus", "", prometheusUsage+"; DCGM's series are read, "+purpose)
 }
 
 func (f *dcgmFlag) parse() (err error) {

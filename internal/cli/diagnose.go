@@ -12,7 +12,6 @@ import (
 	"chiphours/internal/diagnose"
 	"chiphours/internal/diagnose/collective"
 	"chiphours/internal/event"
-	"chiphours/internal/ledger"
 	"chiphours/internal/logs"
 	"chiphours/internal/logs/format"
 	"chiphours/internal/report"
@@ -20,7 +19,7 @@ import (
 )
 
 func diagnoseCommand() *cobra.Command {
-	f := &reportFlags{ledger: ledger.Options{StallAfter: ledger.DefaultStallAfter}}
+	f := &reportFlags{}
 	var to sheetFlags
 	var dcgm dcgmFlag
 	command := &cobra.Command{
@@ -57,7 +56,8 @@ line, a node's kernel log, or a folder of PyTorch flight-recorder dumps.`,
 	f.register(command)
 	to.register(command)
 	dcgm.register(command, "for Xids")
-	command.Flags().IntVar(&f.ledger.Accelerators, "accelerators", 0, "`number` of accelerators (default: from the logs)")
+	addAccounting(command, &f.ledger)
+	addAccelerators(command, &f.ledger.Accelerators, "")
 	return command
 }
 

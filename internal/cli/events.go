@@ -42,7 +42,7 @@ profile, or to keep a run's history without its logs.`,
 		},
 	}
 	f.register(command)
-	command.Flags().StringVarP(&output, "output", "o", "", "write to this `file`")
+	command.Flags().StringVarP(&output, "output", "o", "", outputUsage)
 	return command
 }
 

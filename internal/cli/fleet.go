@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"chiphours/internal/fleet"
 	"chiphours/internal/fleet/review"
 	"chiphours/internal/human"
-	"chiphours/internal/ledger"
 	"chiphours/internal/logs"
 	"chiphours/internal/logs/format"
 	"chiphours/internal/logs/format/sacct"
@@ -26,12 +24,11 @@ import (
 
 type fleetFlags struct {
 	reportFlags
-	sheet          sheetFlags
-	month          string
-	by             []string
-	prices, labels []string
-	query          review.Query
-	dcgm           dcgmFlag
+	sheet  sheetFlags
+	by     []string
+	labels []string
+	query  review.Query
+	dcgm   dcgmFlag
 }
 
 // fleetGCPercent is low, since nearly all the memory is records that are kept.
@@ -39,7 +36,6 @@ const fleetGCPercent = 50
 
 func fleetCommand() *cobra.Command {
 	f := &fleetFlags{}
-	f.ledger.StallAfter = ledger.DefaultStallAfter
 	command := &cobra.Command{
 		Use:   "fleet PATH...",
 		Short: "Review a cluster's hours, from its capacity down to kept steps",
@@ -62,13 +58,12 @@ became of their jobs' hours, and sacctmgr's events what was down. Print the jobs
 	f.sheet.register(command)
 	f.dcgm.register(command, "for the hours that were allocated but idle")
 	flags := command.Flags()
-	flags.StringArrayVar(&f.by, "by", nil, "`groupings`, such as account,week or label:team")
-	flags.StringVar(&f.from, "from", "", "start of the period: a `time`")
-	flags.StringVar(&f.to, "to", "", "end of the period: a `time`")
-	flags.StringVar(&f.month, "month", "", "the period, as a `month` such as 2026-04")
-	flags.IntVar(&f.query.Capacity, "capacity", 0, "the cluster's `number` of accelerators (default: from its events)")
-	flags.StringArrayVar(&f.prices, "price", nil, "`price` of an accelerator-hour, or TYPE=PRICE (repeatable)")
-	flags.StringArrayVar(&f.labels, "label", nil, "keep only the jobs with this `KEY=VALUE` (repeatable)")
+	flags.StringArrayVar(&f.by, "by", nil, byUsage+"; or label:team")
+	flags.StringArrayVar(&f.labels, "with-label", nil, "keep only the jobs with this `KEY=VALUE` (repeatable)")
+	f.addPeriod(command)
+	addAccounting(command, &f.ledger)
+	addCapacity(command, &f.query.Capacity)
+	addPrices(command, &f.query.Prices)
 	return command
 }
 
@@ -83,16 +78,7 @@ func (f *fleetFlags) parse() (err error) {
 		return fmt.Errorf("--by: %w", err)
 	}
 	if q.Labels, err = query.Labels(f.labels); err != nil {
-		return fmt.Errorf("--label: %w", err)
-	}
-	if q.Capacity < 0 || q.Capacity > maxAccelerators {
-		return errors.New("--capacity must be a positive number under 2^30")
-	}
-	q.Prices = review.Prices{}
-	for _, list := range f.prices {
-		if err := q.Prices.Add(list); err != nil {
-			return fmt.Errorf("--price: %w", err)
-		}
+		return fmt.Errorf("--with-label: %w", err)
 	}
 	return f.dcgm.parse()
 }

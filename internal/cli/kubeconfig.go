@@ -16,7 +16,7 @@ type clusterFlags struct{ file, context string }
 
 func (f *clusterFlags) register(command *cobra.Command) {
 	command.Flags().StringVar(&f.file, "kubeconfig", "", "kubectl's `file` of settings (default: as kubectl finds it)")
-	command.Flags().StringVar(&f.context, "context", "", "the `name` of a context in it")
+	command.Flags().StringVar(&f.context, "context", "", "`name` of a context in the kubeconfig")
 }
 
 // connect also returns the namespace of the context, or of the pod that it runs in.

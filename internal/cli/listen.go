@@ -30,7 +30,7 @@ func (f *listenFlags) register(command *cobra.Command, address string) {
 	flags.StringVar(&f.address, "listen", address, "`address` to listen on")
 	flags.BoolVar(&f.unauthenticated, "allow-unauthenticated", false, "listen beyond loopback with no token or key")
 	flags.StringVar(&f.CertFile, "tls-cert", "", "`file` of the TLS certificate chain")
-	flags.StringVar(&f.KeyFile, "tls-key", "", "`file` of its private key")
+	flags.StringVar(&f.KeyFile, "tls-key", "", "`file` of the TLS private key")
 	f.logFormat = "text"
 	addChoice(command, &f.logFormat, "log-format", []string{"text", "json"}, "`format` of the log")
 }

@@ -25,7 +25,7 @@ type logFlags struct {
 
 func (f *logFlags) register(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.job, "job", "", "keep only the job with this `name`, or give it to a lone job that has none")
+	flags.StringVar(&f.job, "job", "", jobUsage+"; only that job is kept, or a lone job that has none gets it")
 	flags.BoolVar(&f.options.OneJob, "one-job", false, "take all the logs for one job's")
 	f.registerReading(command)
 }
@@ -34,7 +34,7 @@ func (f *logFlags) register(command *cobra.Command) {
 func (f *logFlags) registerReading(command *cobra.Command) {
 	flags := command.Flags()
 	addTimezone(command, &f.options.Zone)
-	flags.StringArrayVar(&f.profiles, "profile", nil, "YAML `file` of patterns for a text log (repeatable)")
+	flags.StringArrayVar(&f.profiles, "profile", nil, profileUsage)
 	flags.StringVar(&f.options.Table.StepColumn, "step-column", "", "`column` of a table that holds the step")
 	flags.StringVar(&f.options.Table.TimeColumn, "time-column", "", "`column` of a table that holds the time")
 	addDateOrder(command, &f.options.DateOrder)

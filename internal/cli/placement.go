@@ -19,10 +19,11 @@ import (
 )
 
 type placementFlags struct {
-	sources             sourceFlags
-	sheet               sheetFlags
-	at, from, to, month string
-	by                  []string
+	sources sourceFlags
+	sheet   sheetFlags
+	periodFlags
+	at string
+	by []string
 }
 
 func placementCommand() *cobra.Command {
@@ -53,13 +54,11 @@ Print Slurm's jobs with:
 	f.sources.register(command)
 	f.sheet.register(command)
 	flags := command.Flags()
-	flags.StringArrayVar(&f.by, "by", nil, "`groupings`, such as account,week (default: the partition, or else the type)")
+	flags.StringArrayVar(&f.by, "by", nil, byUsage+" (default: the partition, or else the type)")
 	completions := cobra.FixedCompletions(placement.Groupings, cobra.ShellCompDirectiveNoFileComp)
 	_ = command.RegisterFlagCompletionFunc("by", completions) // the flag exists
-	flags.StringVar(&f.from, "from", "", "start of the period: a `time`")
-	flags.StringVar(&f.to, "to", "", "end of the period: a `time`")
-	flags.StringVar(&f.month, "month", "", "the period, as a `month` such as 2026-04")
-	flags.StringVar(&f.at, "at", "", "age waiting work up to this `time`, or now (default: the source's latest)")
+	f.addPeriod(command)
+	flags.StringVar(&f.at, "at", "", atUsage+"; waiting work is aged up to it (default: the source's latest)")
 	addTimezone(command, &f.sources.zone)
 	addDateOrder(command, &f.sources.dates)
 	return command

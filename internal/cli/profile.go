@@ -43,7 +43,7 @@ and each rule shows a line that it matches. Correct it, and give it to --profile
 		},
 	}
 	addDateOrder(command, &f.options.DateOrder)
-	command.Flags().StringVarP(&output, "output", "o", "", "write to this `file`")
+	command.Flags().StringVarP(&output, "output", "o", "", outputUsage)
 	return command
 }
 

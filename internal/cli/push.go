@@ -29,7 +29,7 @@ type serverFlags struct {
 func (f *serverFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.server, "server", "", "`URL` of a chiphours server (or CHIPHOURS_SERVER)")
-	flags.StringVar(&f.token, "write-token", "", "the server's write `token` (better given as CHIPHOURS_WRITE_TOKEN)")
+	flags.StringVar(&f.token, "write-token", "", writeTokenUsage)
 	flags.StringArrayVar(&f.labels, "label", nil, "`KEY=VALUE` to describe the job, such as team=research (repeatable)")
 	command.PreRunE = func(*cobra.Command, []string) error { return fromEnvironment(flags, "server", "write-token") }
 }
@@ -77,9 +77,7 @@ what was sent of them before. --follow keeps sending as they grow.`,
 			} else if f.follow && slices.Contains(paths, source.Stdin) {
 				return errors.New("--follow needs files; for a program's output, use chiphours run --server")
 			}
-			if err := checkAccelerators(f.accelerators); err != nil {
-				return err
-			} else if command.Flags().Changed("accelerators") {
+			if command.Flags().Changed("accelerators") {
 				mirror.Accelerators = new(int32(f.accelerators))
 			}
 			return failed(f.run(command, mirror, paths))
@@ -88,7 +86,7 @@ what was sent of them before. --follow keeps sending as they grow.`,
 	f.logs.register(command)
 	f.to.register(command)
 	flags := command.Flags()
-	flags.IntVar(&f.accelerators, "accelerators", 0, "`number` of accelerators, where no scheduler gives it (default: from the logs)")
+	addAccelerators(command, &f.accelerators, "; a scheduler's count overrules it")
 	flags.BoolVar(&f.follow, "follow", false, "keep sending as the logs grow, until interrupted")
 	flags.Var(durationFlag{&f.patience}, "retry-for", "how long to wait for a server that is down (--follow waits for ever)")
 	flags.BoolVar(&f.noLedger, "no-ledger", false, "send only workers' statistics and placement waits, as for a whole cluster's sacct")

@@ -20,6 +20,7 @@ import (
 
 type replayFlags struct {
 	replay.Options
+	target           *float64
 	policies         []string
 	config, arrivals string
 	workload         string
@@ -67,25 +68,28 @@ is an access log of chiphours route, or one of Azure's or Mooncake's.
 	flags.IntVar(&f.Routers, "routers", 1, "`number` of routers, which share no state")
 	flags.IntVar(&f.CacheTokens, "cache-tokens", replay.DefaultCacheTokens, "`tokens` that a replica's prefix cache holds")
 	addChoice(command, &f.workload, "workload", slices.Sorted(maps.Keys(replay.Workloads)), "`name` of made-up traffic")
-	flags.StringSliceVar(&f.policies, "policy", []string{schedule.Predicted, "least-in-flight", "kthena", "round-robin"}, "`names` of the policies to compare")
+	flags.StringSliceVar(&f.policies, "policy", []string{schedule.Predicted, "least-in-flight", "kthena", "round-robin"}, policyUsage+"; several are compared")
 	_ = command.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions(schedule.PolicyNames(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
-	flags.StringVar(&f.config, "config", "", "a router's `file`, whose policy is compared too")
-	flags.Var(&f.SLO, "slo", "what a good request is within")
-	flags.BoolVar(&f.Shed, "shed", false, "refuse the requests that are expected to miss the SLO")
+	flags.StringVar(&f.config, "config", "", configUsage+"; its policy is compared too")
+	flags.Var(&f.SLO, "slo", sloUsage)
+	flags.BoolVar(&f.Shed, "shed", false, shedUsage)
 	flags.Float64Var(&f.Rate, "rate", 0, "`requests` a second (default: the trace's own)")
 	flags.Float64Var(&f.Load, "load", 0, "set the rate to this `share` of the replicas' capacity, such as 0.85")
 	addChoice(command, &f.arrivals, "arrivals", []string{"recorded", "poisson"}, "`pattern` of arrivals")
 	flags.IntVar(&f.Seeds, "seeds", 5, "`number` of runs to average")
 	flags.Float64Var(&f.Speed, "speed", 1, "a replica's speed, as a `factor` of the model's")
-	flags.IntVar(&f.Slow, "slow-replicas", 0, "`number` of them that are three times as slow")
-	flags.IntVar(&f.Cold, "cold-replicas", 0, "`number` of them that join halfway")
+	flags.IntVar(&f.Slow, "slow-replicas", 0, "`number` of replicas that are three times as slow")
+	flags.IntVar(&f.Cold, "cold-replicas", 0, "`number` of replicas that join halfway")
 	flags.BoolVar(&f.Unstreamed, "no-stream", false, "clients do not stream, so the router sees no first token")
-	flags.Float64Var(&f.Target, "target", 0, "find the fewest replicas that attain this `percent`")
+	flags.Var(percentFlag{&f.target, 100}, "target", "find the fewest replicas that attain this")
 	f.to.register(command)
 	return command
 }
 
 func (f *replayFlags) check() error {
+	if f.target != nil {
+		f.Target = *f.target
+	}
 	switch f.Poisson = f.arrivals == "poisson"; {
 	case f.Replicas < 1 || f.Replicas > replay.MaxReplicas:
 		return fmt.Errorf("--replicas must be from 1 to %d", replay.MaxReplicas)

@@ -13,9 +13,11 @@ import (
 	"chiphours/internal/diagnose"
 	"chiphours/internal/event"
 	"chiphours/internal/fleet"
+	"chiphours/internal/fleet/review"
 	"chiphours/internal/ledger"
 	"chiphours/internal/logs"
 	"chiphours/internal/logs/format"
+	"chiphours/internal/query"
 	"chiphours/internal/readings"
 	"chiphours/internal/report"
 	"chiphours/internal/report/render"
@@ -26,7 +28,9 @@ import (
 type reportFlags struct {
 	logFlags
 	format, output string
-	at, from, to   string
+	periodFlags
+	at             string
+	prices         review.Prices
 	exclude        []string
 	steps, workers bool
 	explain        bool
@@ -44,7 +48,7 @@ type reportFlags struct {
 }
 
 func reportCommand() *cobra.Command {
-	f := &reportFlags{ledger: ledger.Options{StallAfter: ledger.DefaultStallAfter}}
+	f := &reportFlags{}
 	command := &cobra.Command{
 		Use:   "report PATH...",
 		Short: "Say where a training job's time went, from its logs",
@@ -68,17 +72,16 @@ content. Times are RFC 3339, a date, Unix seconds, or now.`,
 	flags := command.Flags()
 	f.format = render.Formats[0].Name
 	addChoice(command, &f.format, "format", formatNames(), "output `format`")
-	flags.StringVarP(&f.output, "output", "o", "", "write to this `file`, whose ending implies the format")
-	flags.StringVar(&f.at, "at", "", "report as of this `time`, or now (default: the last event)")
-	flags.StringVar(&f.from, "from", "", "start of the window: a `time`")
-	flags.StringVar(&f.to, "to", "", "end of the window: a `time`")
+	flags.StringVarP(&f.output, "output", "o", "", outputUsage+"; its ending implies the format")
+	flags.StringVar(&f.at, "at", "", atUsage+" (default: the last event)")
+	f.addPeriod(command)
 	flags.StringArrayVar(&f.exclude, "exclude", nil, "cut the time `FROM/TO` out of every figure (repeatable)")
-	registerAccounting(flags, &f.ledger, &f.report)
+	f.addFigures(command)
 	flags.Var(durationFlag{&f.ledger.IdealStepTime}, "ideal-step-time", "step time to measure deviation from (default: measured)")
-	flags.IntVar(&f.ledger.Accelerators, "accelerators", 0, "`number` of accelerators (default: from the logs)")
 	flags.Var(durationFlag{&f.report.MTBF}, "mtbf", "mean time between failures, for advice (default: the run's own)")
 	flags.Var(percentFlag{&f.gate.goodput, 100}, "min-goodput", "exit with 3 if any job's goodput is under this")
-	flags.Var(percentFlag{&f.gate.effective, 100}, "min-effective-goodput", "the same for effective goodput")
+	flags.Var(percentFlag{&f.gate.effective, 100}, "min-effective-goodput",
+		"exit with 3 if any job's effective goodput is under this")
 	flags.BoolVar(&f.steps, "steps", false, "list every step's time in the JSON")
 	flags.BoolVar(&f.workers, "workers", false, "add the workers' statistics that are among the logs")
 	flags.BoolVar(&f.explain, "explain", false, "say why each file is in its job, and list the files that were not used")
@@ -93,19 +96,15 @@ func formatNames() []string {
 	return names
 }
 
-const maxAccelerators = 1 << 30
-
-func checkAccelerators(count int) error {
-	if count < 0 || count > maxAccelerators {
-		return errors.New("--accelerators must be a positive number under 2^30")
-	}
-	return nil
+// addFigures adds the flags that say how a job is accounted and priced.
+func (f *reportFlags) addFigures(command *cobra.Command) {
+	addAccounting(command, &f.ledger)
+	addAccelerators(command, &f.ledger.Accelerators, "")
+	addPrices(command, &f.prices)
+	addPeak(command, &f.report.PeakTFLOPS)
 }
 
 func (f *reportFlags) parse() (err error) {
-	if err := checkAccelerators(f.ledger.Accelerators); err != nil {
-		return err
-	}
 	f.writer = render.Formats[slices.Index(formatNames(), f.format)]
 	if f.steps && f.format != "json" {
 		return errors.New("--steps needs --format json")
@@ -113,9 +112,16 @@ func (f *reportFlags) parse() (err error) {
 	if f.explain && (f.format == "csv" || f.format == "trace") {
 		return errors.New("--explain needs --format text, markdown, html or json")
 	}
-	if f.queryTime, f.report.View, err = report.ParseView(f.at, f.from, f.to, f.exclude, cmp.Or(f.options.Zone, time.UTC)); err != nil {
+	zone := cmp.Or(f.options.Zone, time.UTC)
+	if f.queryTime, f.report.View, err = report.ParseView(f.at, "", "", f.exclude, zone); err != nil {
 		return fmt.Errorf("--%w", err)
 	}
+	period, err := query.Period(f.from, f.to, f.month, zone)
+	if err != nil {
+		return fmt.Errorf("--%w", err)
+	}
+	f.report.View.From = period.Start
+	f.report.View.To = period.End
 	return nil
 }
 
@@ -145,8 +151,8 @@ func (f *reportFlags) run(command *cobra.Command, paths []string) error {
 	}
 	reported, idle := f.withoutIdle(reported)
 	warnings = append(warnings, report.LeftOutOfWindow(idle)...)
-	result := report.New(reported, append(contents.Warnings, warnings...), f.report.Price)
-	if f.report.Price > 0 {
+	result := report.New(reported, append(contents.Warnings, warnings...))
+	if f.prices.HasAny() {
 		result.WarnOfUncounted()
 	}
 	loose := logs.Job{Members: contents.Loose}
@@ -213,6 +219,7 @@ func (f *reportFlags) account(job *logs.Job, set *readings.Set, outside diagnose
 	if subject.Ledger == nil {
 		return nil
 	}
+	options.Price = report.PriceOf(subject.Ledger, f.prices)
 	var sources report.Sources
 	for _, member := range job.Members {
 		sources.Add(&member.Identity, member.Link)

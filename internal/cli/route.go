@@ -66,10 +66,10 @@ CHIPHOURS_API_KEY, and so on. That is the better place for keys.`,
 	f.listen.register(command, "127.0.0.1:9481")
 	flags.StringSliceVar(&f.backends, "backend", nil, "`URL` of a replica, dns+http://NAME:PORT or k8s+http://SERVICE.NAMESPACE (repeatable)")
 	f.cluster.register(command)
-	addChoice(command, &f.policy, "policy", schedule.PolicyNames(), "`name` of the policy, by default the first")
-	flags.StringVar(&f.file, "config", "", "YAML `file` of backends and policy, which is reloaded when it changes")
-	flags.Var(&f.given.SLO, "slo", "what a good request is within (default ttft=1s,tpot=100ms, but --shed needs it given)")
-	flags.BoolVar(&f.given.Shed, "shed", false, "answer 429 to a request that is expected to miss --slo")
+	addChoice(command, &f.policy, "policy", schedule.PolicyNames(), policyUsage+"; by default the first of")
+	flags.StringVar(&f.file, "config", "", configUsage+"; it is reloaded when it changes")
+	flags.Var(&f.given.SLO, "slo", sloUsage+" (default ttft=1s,tpot=100ms, but --shed needs it given)")
+	flags.BoolVar(&f.given.Shed, "shed", false, shedUsage)
 	flags.StringVar(&f.accessPath, "access-log", "", "`file` to append a line to for each request, or - for standard output")
 	flags.StringArrayVar(&f.router.Keys, "api-key", nil, "`key` that clients must send (repeatable, or several with spaces between)")
 	flags.StringVar(&f.router.StatusKey, "status-key", "", "`key` for the status page and the metrics (default: any API key)")
@@ -81,7 +81,7 @@ CHIPHOURS_API_KEY, and so on. That is the better place for keys.`,
 	flags.Var(durationFlag{&f.router.Timeout}, "timeout", "how long a replica or a client may be silent")
 	flags.Var(durationFlag{&f.router.CheckEvery}, "check-every", "time between health checks, and between scrapes")
 	flags.Var(durationFlag{&f.router.EjectFor}, "eject-for", "how long a replica is first left out, after it fails three requests that others serve")
-	flags.Var(durationFlag{&f.listen.Grace}, "grace", "how long requests have to finish at shutdown")
+	flags.Var(durationFlag{&f.listen.Grace}, "grace", graceUsage)
 	return command
 }
 

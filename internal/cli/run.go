@@ -62,12 +62,11 @@ these, run never stops anything.`,
 	flags := command.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVar(&options.Job, "job", "",
-		"the job's `name` (default: CHIPHOURS_JOB, Slurm's name for it, or the script's)")
+		jobUsage+" (default: CHIPHOURS_JOB, Slurm's name for it, or the script's)")
 	flags.StringVar(&options.Log, "log", "", "`file` to append to (default: NAME.chiphours.log)")
 	supervision.register(command, &options)
 	to.register(command)
-	flags.StringArrayVar(&profiles, "profile", nil,
-		"YAML `file` of patterns to read the output with (repeatable)")
+	flags.StringArrayVar(&profiles, "profile", nil, profileUsage)
 	return command
 }
 

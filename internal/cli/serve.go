@@ -13,7 +13,6 @@ import (
 	"chiphours/internal/ledger"
 	"chiphours/internal/notify"
 	"chiphours/internal/query"
-	"chiphours/internal/report"
 	"chiphours/internal/server"
 	"chiphours/internal/server/live"
 	"chiphours/internal/server/metrics"
@@ -26,10 +25,10 @@ type serveFlags struct {
 	listen      listenFlags
 	data, store string
 	windows     []string
-	figures     report.Options
+	peak        float64
 	prices      review.Prices
 	capacity    int
-	hungAfter   time.Duration
+	hang        hangFlag
 	notify      string
 	ledger      ledger.Options
 	server      server.Options
@@ -44,17 +43,10 @@ const (
 	minHeap = 128 << 20
 )
 
-// pricesFlag takes the place of a priceFlag where prices may go by type.
-type pricesFlag review.Prices
-
-func (f pricesFlag) Set(list string) error { return review.Prices(f).Add(list) }
-func (f pricesFlag) String() string        { return priceFlag{new(0.0)}.String() }
-func (f pricesFlag) Type() string          { return priceFlag{}.Type() }
-
 func serveCommand() *cobra.Command {
 	f := &serveFlags{
-		prices: review.Prices{}, hungAfter: live.DefaultHungAfter,
-		ledger: ledger.Options{StallAfter: ledger.DefaultStallAfter, SilentAfter: day},
+		hang:   hangFlag{isAuto: true},
+		ledger: ledger.Options{SilentAfter: day},
 		server: server.Options{Version: release, Metrics: metrics.Options{Keep: day}},
 	}
 	command := &cobra.Command{
@@ -80,16 +72,15 @@ CHIPHOURS_READ_TOKEN, and so on. That is the better place for tokens and passwor
 	flags.StringVar(&f.store, "store", "", "`URL` of a PostgreSQL database to use instead, which several servers can share")
 	flags.Var(durationFlag{&f.server.Retention}, "retention", "delete a job this long after its last write (default: never)")
 	flags.StringVar(&f.server.Access.ReadToken, "read-token", "", "`token` for pages, the API and metrics")
-	flags.StringVar(&f.server.Access.WriteToken, "write-token", "", "`token` for sending events")
+	flags.StringVar(&f.server.Access.WriteToken, "write-token", "", writeTokenUsage)
 	flags.StringVar(&f.server.Access.AdminToken, "admin-token", "", "`token` for deleting jobs (default: nobody may)")
 	flags.Var(durationFlag{&f.ledger.SilentAfter}, "silent-after", "call a running job silent after this long with no sign of life (0: never)")
-	flags.Var(durationFlag{&f.hungAfter}, "hung-after", "call a job that is alive hung after at least this long with no step (0: never)")
-	flags.StringVar(&f.notify, "notify", "", "`URL` of a webhook for hangs, silence, crash loops, slowdowns and suspect nodes")
-	registerAccounting(flags, &f.ledger, &f.figures)
-	price := flags.Lookup("price")
-	price.Value = pricesFlag(f.prices)
-	price.Usage = "`price` of an accelerator-hour, or TYPE=PRICE (repeatable)"
-	flags.IntVar(&f.capacity, "capacity", 0, "the cluster's `number` of accelerators (default: from its events)")
+	f.hang.add(command, "it is shown as hung")
+	flags.StringVar(&f.notify, "notify", "", notifyUsage+"; for hangs, silence, crash loops, slowdowns and suspect nodes")
+	addAccounting(command, &f.ledger)
+	addPrices(command, &f.prices)
+	addPeak(command, &f.peak)
+	addCapacity(command, &f.capacity)
 	flags.StringSliceVar(&f.windows, "windows", []string{"1h", "1d", "3d", "5d"}, "`lengths` of the rolling windows in the metrics")
 	flags.Var(durationFlag{&f.server.Metrics.Keep}, "metrics-keep", "export a job's metrics for this long after it has ended")
 	flags.IntVar(&f.server.Metrics.MaxJobs, "metrics-max-jobs", 2000, "export at most this `number` of jobs")
@@ -122,8 +113,6 @@ func (f *serveFlags) parse(command *cobra.Command) error {
 		return errors.New("--admin-token must differ from the other tokens, or whoever has those could delete jobs")
 	case f.store != "" && command.Flags().Changed("data"):
 		return errors.New("give --data or --store, not both")
-	case f.capacity < 0 || f.capacity > maxAccelerators:
-		return errors.New("--capacity must be a positive number under 2^30")
 	case f.server.Metrics.MaxJobs < 0:
 		return errors.New("--metrics-max-jobs cannot be negative")
 	}
@@ -155,7 +144,9 @@ func (f *serveFlags) run(ctx context.Context) (err error) {
 	fleet.Prices = f.prices
 	fleet.Version = release
 	fleet.Capacity = f.capacity
-	fleet.HungAfter = f.hungAfter
-	fleet.PeakTFLOPS = f.figures.PeakTFLOPS
+	if !f.hang.isAuto {
+		fleet.HungAfter = f.hang.after
+	}
+	fleet.PeakTFLOPS = f.peak
 	return server.New(st, fleet, f.server).Serve(ctx, listener, f.listen.Options)
 }

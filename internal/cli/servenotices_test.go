@@ -32,7 +32,7 @@ func noticeHook(t *testing.T) (url string, posted chan notify.Notice) {
 func TestServeTellsAWebhookOfAHangAndKeepsItsURLSecret(t *testing.T) {
 	t.Parallel()
 	hook, posted := noticeHook(t)
-	s := newServer(t, "--notify", hook+"/hunter2", "--hung-after", "2m").start()
+	s := newServer(t, "--notify", hook+"/hunter2", "--hang-after", "2m").start()
 	now := time.Now().Unix()
 	line := func(ago int64, fields string) string {
 		return fmt.Sprintf(`{"chiphours": 1, "job": "stuck", "time": %d, %s}`+"\n", now-ago, fields)

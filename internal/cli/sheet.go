@@ -14,7 +14,7 @@ type sheetFlags struct{ format, output string }
 func (f *sheetFlags) register(command *cobra.Command) {
 	f.format = page.SheetFormats[0]
 	addChoice(command, &f.format, "format", page.SheetFormats, "output `format`")
-	command.Flags().StringVarP(&f.output, "output", "o", "", "write to this `file`, whose ending implies the format")
+	command.Flags().StringVarP(&f.output, "output", "o", "", outputUsage+"; its ending implies the format")
 }
 
 func (f *sheetFlags) write(command *cobra.Command, sheet *page.Sheet) error {

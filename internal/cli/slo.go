@@ -24,7 +24,7 @@ func sloCommand() *cobra.Command {
 replica and tenant, and where the replicas' hours went. Shed and failed requests
 count as misses. Give the logs of all the routers that share the replicas.`,
 		Example: `  chiphours slo access.jsonl
-  chiphours slo access.jsonl --accelerators 8 --price 2.50
+  chiphours slo access.jsonl --replica-accelerators 8 --price 2.50
   chiphours slo 'access.jsonl*' --slo ttft=500ms,tpot=40ms --format csv`,
 		Args: needsArgs("give an access log of chiphours route, or - for standard input"),
 		RunE: func(command *cobra.Command, paths []string) error {
@@ -46,9 +46,10 @@ count as misses. Give the logs of all the routers that share the replicas.`,
 			return failed(to.write(command, view.SLO(r)))
 		},
 	}
-	command.Flags().Var(&tally.SLO, "slo", "what a good request is within (default: the router's own, from the log)")
-	command.Flags().Uint16Var(&accelerators, "accelerators", 0, "`number` of accelerators in each replica (default: from the log)")
-	command.Flags().Var(priceFlag{&tally.Price}, "price", "cost of one accelerator-hour")
+	command.Flags().Var(&tally.SLO, "slo", sloUsage+" (default: the router's own, from the log)")
+	command.Flags().Uint16Var(&accelerators, "replica-accelerators", 0,
+		"`number` of accelerators in each replica (default: from the log)")
+	command.Flags().Var(priceFlag{&tally.Price}, "price", priceUsage)
 	to.register(command)
 	return command
 }

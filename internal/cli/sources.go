@@ -29,11 +29,11 @@ type sourceFlags struct {
 func (f *sourceFlags) register(command *cobra.Command) {
 	f.scrape.Deadline, f.since = 5*time.Second, 24*time.Hour
 	flags := command.Flags()
-	flags.StringVar(&f.scrape.Job, "job", "", "keep only the job with this `name`, and the sources that name none")
+	flags.StringVar(&f.scrape.Job, "job", "", jobUsage+"; only that job is kept, and the sources that name none")
 	flags.Var(durationFlag{&f.scrape.Deadline}, "deadline", "how long each URL has to answer")
 	flags.BoolVar(&f.scrape.Ray, "scrape-ray", false, "allow a URL to be Ray's, though that takes samples from your Prometheus")
-	flags.StringVar(&f.prometheus, "prometheus", "", "`URL` of a Prometheus server to read stored samples from")
-	flags.Var(durationFlag{&f.since}, "since", "how far back --prometheus looks")
+	flags.StringVar(&f.prometheus, "prometheus", "", prometheusUsage+"; its stored samples are read")
+	flags.Var(durationFlag{&f.since}, "since", sinceUsage+"; for --prometheus")
 	command.Args = func(_ *cobra.Command, sources []string) error {
 		if len(sources) == 0 && f.prometheus == "" {
 			return errors.New("give a file, a folder, a glob, a URL, - for standard input, or --prometheus")

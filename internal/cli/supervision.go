@@ -15,7 +15,10 @@ import (
 )
 
 // supervisionFlags are those of run that act on the command.
-type supervisionFlags struct{ hangAfter, notify string }
+type supervisionFlags struct {
+	hang   hangFlag
+	notify string
+}
 
 const (
 	defaultGrace = 15 * time.Second
@@ -25,22 +28,18 @@ const (
 
 func (f *supervisionFlags) register(command *cobra.Command, options *supervise.Options) {
 	flags := command.Flags()
-	flags.StringVar(&f.hangAfter, "hang-after", "", "stop the command after this `time` with no step, or auto to learn one")
+	f.hang.add(command, "it is then stopped")
 	options.Grace = defaultGrace
-	flags.Var(durationFlag{&options.Grace}, "grace", "time from SIGTERM to SIGKILL when the command is stopped")
+	flags.Var(durationFlag{&options.Grace}, "grace", graceUsage+"; then it gets SIGKILL")
 	flags.IntVar(&options.Restarts, "restarts", 0, "start the command again after a failure, at most this `number` of times")
 	flags.BoolVar(&options.Requeue, "requeue", false, "under Slurm, restart by requeuing without a node that is at fault")
-	flags.StringVar(&f.notify, "notify", "", "`URL` of a webhook for hangs, failures and the end (default: CHIPHOURS_NOTIFY)")
+	flags.StringVar(&f.notify, "notify", "", notifyUsage+"; for hangs, failures and the end (default: CHIPHOURS_NOTIFY)")
 }
 
 // apply checks the flags and puts them into the options. finish sends the notices that are left.
 func (f *supervisionFlags) apply(options *supervise.Options, self string, profiles []string) (finish func(), err error) {
-	options.StopsHangs = f.hangAfter != ""
-	if options.StopsHangs && f.hangAfter != "auto" {
-		if err := (durationFlag{&options.HangAfter}).Set(f.hangAfter); err != nil || options.HangAfter <= 0 {
-			return nil, fmt.Errorf("--hang-after takes auto or a time such as 10m, not %q", f.hangAfter)
-		}
-	}
+	options.HangAfter = f.hang.after
+	options.StopsHangs = f.hang.isAuto || f.hang.after > 0
 	switch {
 	case options.Restarts < 0:
 		return nil, errors.New("--restarts cannot be negative")

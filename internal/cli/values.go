@@ -14,9 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"chiphours/internal/ledger"
 	"chiphours/internal/query"
-	"chiphours/internal/report"
 	"chiphours/internal/stamp"
 )
 
@@ -122,15 +120,6 @@ func fromEnvironment(flags *pflag.FlagSet, names ...string) error {
 		}
 	}
 	return nil
-}
-
-// registerAccounting adds the flags that report, compare and serve share.
-func registerAccounting(flags *pflag.FlagSet, options *ledger.Options, figures *report.Options) {
-	flags.BoolVar(&options.BlockingDataLoading, "blocking-data-loading", false, "count every data load as lost time, not only those before the first step")
-	flags.Var(durationFlag{&options.StallAfter}, "stall-after", "least delay of a step that counts as a stall")
-	flags.Var(priceFlag{&figures.Price}, "price", "`price` of one accelerator-hour, in any currency")
-	flags.Var(peakFlag{&figures.PeakTFLOPS}, "peak-tflops",
-		"peak `TFLOP/s` of one accelerator, for MFU (default: by its model)")
 }
 
 type priceFlag struct{ value *float64 }

@@ -18,6 +18,9 @@ import (
 
 // Time reads a timestamp or a date. A time with no zone is in the given one.
 func Time(text string, zone *time.Location) (event.Time, error) {
+	if text == "now" {
+		return event.FromClock(time.Now()), nil
+	}
 	s, err := stamp.Parse(text)
 	if errors.Is(err, stamp.ErrNotTime) || s.Yearless {
 		return 0, fmt.Errorf("%q is not RFC 3339 (2026-01-02T15:04:05Z), a date or Unix seconds", text)

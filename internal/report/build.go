@@ -92,6 +92,7 @@ func NewJob(subject Subject, options Options) *Job {
 			j.RuntimeGoodputPercent = percent(productive, t.Allocated.Seconds())
 		}
 	}
+	j.Price = options.Price
 	j.addAttempts()
 	j.addFailures(subject.Outside)
 	j.addDisruptions(options.Price)
@@ -299,7 +300,7 @@ func (j *Job) LostAcceleratorHours() *float64 {
 }
 
 // New ranks and totals the jobs. One whose goodput is not known counts in no share or loss.
-func New(jobs []*Job, warnings []string, price float64) *Report {
+func New(jobs []*Job, warnings []string) *Report {
 	loss := func(j *Job) []float64 {
 		if j.GoodputPercent == nil {
 			return []float64{-2, j.TotalSeconds}
@@ -337,12 +338,6 @@ func New(jobs []*Job, warnings []string, price float64) *Report {
 	f.UncountedGoodputPercent = percent(uncountedProductive, f.UncountedSeconds)
 	f.EffectiveGoodputPercent = percent(f.EffectiveAcceleratorHours, f.AcceleratorHours)
 	f.UncountedEffectiveGoodputPercent = percent(uncountedEffective, f.UncountedSeconds)
-	if price > 0 && f.AllJobs > 0 {
-		f.AllCost = new(tidy(f.AllAcceleratorHours * price))
-	}
-	if price > 0 && f.Jobs > 0 {
-		f.EffectiveCost = new(tidy(f.EffectiveAcceleratorHours * price))
-		f.Cost, f.LostCost = new(tidy(f.AcceleratorHours*price)), new(tidy(f.LostAcceleratorHours*price))
-	}
+	f.addCosts(jobs)
 	return &Report{Jobs: jobs, Fleet: f, Warnings: append([]string{}, warnings...), UnusedFiles: []Unused{}}
 }

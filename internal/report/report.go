@@ -139,6 +139,8 @@ type Job struct {
 	isAmongCounted bool
 	// Heard is its last sign of life or, if it has no date, when a server last had word of it.
 	Heard time.Time `json:"-"`
+	// Price is that of one of its accelerator-hours, or zero.
+	Price float64 `json:"-"`
 	// Ledger and Totals are what the figures were read off, for drawing.
 	Ledger *ledger.Ledger `json:"-"`
 	Totals ledger.Totals  `json:"-"`

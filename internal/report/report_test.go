@@ -49,9 +49,9 @@ func TestJobsAreRankedAndWeightedByAcceleratorHours(t *testing.T) {
 	if uncounted.AcceleratorHours != nil || uncounted.TotalCost != nil {
 		t.Error("a job with no count has accelerator-hours or a cost")
 	}
-	small := steady("small", 10, 1800, 180, report.Options{})
-	large := steady("large", 90, 360, 324, report.Options{})
-	r := report.New([]*report.Job{uncounted, small, large}, nil, 2)
+	small := steady("small", 10, 1800, 180, report.Options{Price: 2})
+	large := steady("large", 90, 360, 324, report.Options{Price: 2})
+	r := report.New([]*report.Job{uncounted, small, large}, nil)
 	if !slices.Equal(r.Jobs, []*report.Job{large, small, uncounted}) {
 		t.Errorf("the order begins %s, %s", r.Jobs[0].Job, r.Jobs[1].Job)
 	}

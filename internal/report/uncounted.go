@@ -27,7 +27,9 @@ func (j *Job) HowToCount() string {
 // WarnOfUncounted is for a report that was asked for a price.
 func (r *Report) WarnOfUncounted() {
 	for _, j := range r.Jobs {
-		if j.Cost == nil && !j.HeldNone() {
+		if j.Cost == nil && j.AcceleratorHours != nil {
+			j.Warnings = append(j.Warnings, "--price gives no one price for its accelerators, so its cost is not known")
+		} else if j.Cost == nil && !j.HeldNone() {
 			j.Warnings = append(j.Warnings, "--price needs the number of accelerators, which the logs do not give; add "+j.HowToCount())
 		}
 	}

@@ -117,7 +117,7 @@ func reportOn(segments []*segment.Segment, view ledger.View) *report.Report {
 		subject := report.Subject{Name: grouped.Jobs[i].Name, Ledger: l, Warnings: job.Warnings}
 		jobs = append(jobs, report.NewJob(subject, report.Options{View: view, Price: 2}))
 	}
-	return report.New(jobs, slices.DeleteFunc([]string{grouped.NearMiss}, func(s string) bool { return s == "" }), 2)
+	return report.New(jobs, slices.DeleteFunc([]string{grouped.NearMiss}, func(s string) bool { return s == "" }))
 }
 
 // figures are a report's, added over its jobs and rounded to seconds.

@@ -37,12 +37,8 @@ func ParseView(at, from, to string, exclude []string, zone *time.Location) (quer
 
 // parseInstant returns zero for an empty text.
 func parseInstant(text string, zone *time.Location) (event.Time, error) {
-	switch text {
-	case "":
+	if text == "" {
 		return 0, nil
-	case "now":
-		return event.FromClock(time.Now()), nil
-	default:
-		return query.Time(text, zone)
 	}
+	return query.Time(text, zone)
 }

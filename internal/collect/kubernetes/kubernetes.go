@@ -26,7 +26,7 @@ type Options struct {
 	Namespaces []string
 	// Selector, if set, chooses the pods whose logs are read, in place of those that hold accelerators.
 	Selector labels.Selector
-	NoOutput bool
+	NoLogs bool
 	Reading  logs.Options
 	Mirror   *push.Mirror
 	// Every is the pause between two sendings.

@@ -203,7 +203,7 @@ func (w *watch) take(ctx context.Context, o *object, data json.RawMessage) {
 	if err := w.tracker.Add(w.kind, data); err != nil {
 		w.say(err.Error())
 	}
-	if w.resource == pods && !w.NoOutput {
+	if w.resource == pods && !w.NoLogs {
 		w.followPod(ctx, o)
 	}
 }

@@ -25,8 +25,8 @@ type Collector struct {
 	Folder string
 	// Every is the pause between polls of Slurm, and Back how far the very first reaches.
 	Every, Back time.Duration
-	// NoOutput leaves the jobs' files alone.
-	NoOutput bool
+	// NoLogs leaves the jobs' files alone.
+	NoLogs bool
 	// Warn is given each text once.
 	Warn func(string)
 
@@ -91,7 +91,7 @@ func (c *Collector) open() (err error) {
 		return err
 	}
 	for _, j := range c.state.Jobs {
-		if !c.NoOutput {
+		if !c.NoLogs {
 			c.follow(j)
 		}
 	}
@@ -101,7 +101,7 @@ func (c *Collector) open() (err error) {
 // poll lets no part's failure stop the others.
 func (c *Collector) poll(ctx context.Context) error {
 	var outputs error
-	if !c.NoOutput {
+	if !c.NoLogs {
 		outputs = c.findOutputs(ctx)
 	}
 	return errors.Join(outputs, c.sendRecords(ctx), c.sendEvents(ctx))

@@ -85,7 +85,7 @@ type Prices map[string]float64
 
 // Add reads a list such as "2.50" or "h100=3,a100=1.50".
 func (p Prices) Add(list string) error {
-	const maxPrice = 1e9
+	const maxPrice = 1e12
 	for item := range strings.SplitSeq(list, ",") {
 		model, number, isTyped := strings.Cut(item, "=")
 		if !isTyped {
@@ -103,6 +103,16 @@ func (p Prices) Add(list string) error {
 		p[model] = price
 	}
 	return nil
+}
+
+// HasAny reports whether anything costs money.
+func (p Prices) HasAny() bool {
+	for _, price := range p {
+		if price > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // Of takes the longest type that is a whole word of the model, so that a100 prices nvidia_a100_80gb and a10 does not.

@@ -134,8 +134,6 @@ func (c Cost) Regression() (percent float64) {
 type Options struct {
 	// MaxRegression is the gate's limit, in percent.
 	MaxRegression *float64
-	// Price is that of an accelerator-hour.
-	Price float64
 }
 
 // Of compares each later run with the first.
@@ -144,7 +142,7 @@ func Of(before *Run, after []*Run, options Options) *Result {
 	result.warnOf(before)
 	for _, run := range after {
 		c := &Comparison{After: run, Work: sharedWork(before.job, run.job)}
-		c.addCosts(before, options.Price)
+		c.addCosts(before)
 		c.addFigures(before)
 		c.judge(options.MaxRegression)
 		result.Comparisons = append(result.Comparisons, c)
@@ -154,7 +152,7 @@ func Of(before *Run, after []*Run, options Options) *Result {
 	return result
 }
 
-func (c *Comparison) addCosts(before *Run, price float64) {
+func (c *Comparison) addCosts(before *Run) {
 	beforeShare := c.Work.BeforeSteps / before.costs.steps
 	afterShare := c.Work.AfterSteps / c.After.costs.steps
 	cost := func(earlier, later byCategory) Cost {
@@ -178,8 +176,8 @@ func (c *Comparison) addCosts(before *Run, price float64) {
 		return
 	}
 	c.Hours = new(cost(before.hoursHeld(1), c.After.hoursHeld(1)))
-	if price > 0 {
-		c.Cost = new(cost(before.hoursHeld(price), c.After.hoursHeld(price)).Total)
+	if before.job.Price > 0 && c.After.job.Price > 0 {
+		c.Cost = new(cost(before.hoursHeld(before.job.Price), c.After.hoursHeld(c.After.job.Price)).Total)
 	}
 }
 

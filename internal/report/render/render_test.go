@@ -34,7 +34,7 @@ func written(t *testing.T, format string, jobs ...*report.Job) string {
 	i := slices.IndexFunc(render.Formats, func(f render.Format) bool { return f.Name == format })
 	var out strings.Builder
 	options := render.Options{Zone: time.FixedZone("", 3600)}
-	testenv.Must(t, render.Formats[i].Write(&out, report.New(jobs, nil, 0), options))
+	testenv.Must(t, render.Formats[i].Write(&out, report.New(jobs, nil), options))
 	return out.String()
 }
 

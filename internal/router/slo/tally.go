@@ -277,7 +277,7 @@ func (t *Tally) warnings() []string {
 			"a stream gives it with stream_options.include_usage")
 	}
 	if t.Price > 0 && t.total.hours.uncounted {
-		warnings = append(warnings, "the log does not give every replica's accelerators, so there is no cost; give --accelerators")
+		warnings = append(warnings, "the log does not give every replica's accelerators, so there is no cost; give --replica-accelerators")
 	}
 	return warnings
 }

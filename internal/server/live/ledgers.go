@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"chiphours/internal/event"
-	"chiphours/internal/fleet"
 	"chiphours/internal/fleet/review"
 	"chiphours/internal/ledger"
 	"chiphours/internal/report"
@@ -155,16 +154,12 @@ func (e *entry) report(job *Job, l *ledger.Ledger, options report.Options) *repo
 	return report.NewJob(subject, options)
 }
 
-// priced gives a job the price of its latest accelerators' type, unless the options have another than the usual one.
+// priced gives a job the price of its accelerators' type, unless the options have another than the usual one.
 func (f *Fleet) priced(options report.Options, l *ledger.Ledger) report.Options {
 	if options.Price != f.Price || len(f.Prices) == 0 {
 		return options
 	}
-	class := fleet.Class{Labels: fleet.NewLabels(l.Labels)}
-	for _, a := range l.Attempts {
-		class.Model = cmp.Or(a.Model, class.Model)
-	}
-	options.Price, _ = f.Prices.Of(&class) // zero leaves money out
+	options.Price = report.PriceOf(l, f.Prices)
 	return options
 }
 
