@@ -100,11 +100,15 @@ func (x *exchange) rename(model string) (err error) {
 	if boundary := x.formBoundary(); boundary != "" {
 		renamed, err = wire.FormWithModel(x.body, boundary, model)
 	} else if len(x.body) > 0 {
-		renamed = wire.WithModel(x.body, model)
+		renamed = wire.WithField(x.body, "model", model)
 	}
-	x.buffered.Add(int64(cap(renamed) - cap(x.body)))
-	x.body = renamed
+	x.replaceBody(renamed)
 	return err
+}
+
+func (x *exchange) replaceBody(body []byte) {
+	x.buffered.Add(int64(cap(body) - cap(x.body)))
+	x.body = body
 }
 
 func (x *exchange) dropBody() {

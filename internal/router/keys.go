@@ -1,9 +1,11 @@
 package router
 
 import (
+	"crypto/sha256"
 	"net/http"
 	"slices"
 
+	"chiphours/internal/router/tenant"
 	"chiphours/internal/router/wire"
 	"chiphours/internal/web"
 )
@@ -21,6 +23,25 @@ func hasKeyOf(request *http.Request, keys []string) bool {
 		}
 	}
 	return false
+}
+
+// tenantsKeys returns the key that a client sent, and all those of its tenant. The clients of --api-key are one tenant.
+func (r *Router) tenantsKeys(request *http.Request) (sent tenant.Digest, all []tenant.Digest) {
+	if t := r.admission.tenantOf(request); t != nil {
+		r.admission.Lock()
+		all = t.Keys
+		r.admission.Unlock()
+	} else {
+		for _, key := range r.Keys {
+			all = append(all, sha256.Sum256([]byte(key)))
+		}
+	}
+	for _, key := range keysOf(request) {
+		if sent = sha256.Sum256([]byte(key)); slices.Contains(all, sent) {
+			break
+		}
+	}
+	return sent, all
 }
 
 // hasKeys reports whether clients need a key of the router's own.

@@ -38,6 +38,8 @@ type exchange struct {
 	inbound *http.Request
 	demand
 
+	// path and body are what a replica is sent.
+	path    string
 	body    []byte
 	request schedule.Request
 	choices int
@@ -57,6 +59,7 @@ func (r *Router) proxy(w http.ResponseWriter, inbound *http.Request, to route) {
 	x.entry = slo.Entry{Version: slo.Version, Time: time.Now(), Route: path, Outcome: slo.Failed}
 	defer x.record()
 	defer x.dropBody()
+	x.path = inbound.URL.Path
 	x.identify()
 	refusal := x.receive()
 	if refusal == nil {
@@ -98,10 +101,11 @@ func (x *exchange) receive() *wire.Error {
 		return refusal
 	}
 	if id := x.inbound.PathValue("id"); id != "" {
-		if !responseID.MatchString(id) {
-			return &wire.Error{Status: http.StatusNotFound, Code: "not_found", Message: "that is no id of a response"}
+		engines, isOwn := x.seek(id)
+		if !isOwn || !responseID.MatchString(engines) {
+			return errNoResponse
 		}
-		x.seek(id)
+		x.path = strings.Replace(x.path, "/responses/"+id, "/responses/"+engines, 1)
 		x.request.Unmeasured = true
 		return nil
 	}
@@ -131,15 +135,15 @@ func (x *exchange) receive() *wire.Error {
 		x.entry.PromptTokens = nil
 	}
 	if parsed.Previous != "" && x.route.api == wire.Responses {
-		x.seek(parsed.Previous)
+		engines, isOwn := x.seek(parsed.Previous)
+		if !isOwn {
+			return errNoResponse
+		}
+		if engines != parsed.Previous {
+			x.replaceBody(wire.WithField(x.body, "previous_response_id", engines))
+		}
 	}
 	return nil
-}
-
-// seek makes the request go to the replica that has stored a response. If that is not known, each is asked in turn.
-func (x *exchange) seek(id string) {
-	x.stored = id
-	x.owner = x.responses.owner(id)
 }
 
 // dispatch chooses afresh for each attempt. It returns nil once a replica's answer has been sent.
@@ -247,6 +251,7 @@ func (x *exchange) attempt(b booking) (f *failure) {
 	if response.StatusCode < http.StatusOK || response.StatusCode >= http.StatusMultipleChoices {
 		return a.hold(response)
 	}
+	x.sealIDs(response)
 	return a.stream(response)
 }
 
@@ -283,7 +288,7 @@ func copyHeaders(to, from http.Header) {
 
 func (x *exchange) outbound(ctx context.Context, b booking) *http.Request {
 	target := *b.replica.base
-	target.Path, target.RawQuery = target.Path+x.inbound.URL.Path, x.inbound.URL.RawQuery
+	target.Path, target.RawQuery = target.Path+x.path, x.inbound.URL.RawQuery
 	header := make(http.Header, len(x.inbound.Header)+1)
 	copyHeaders(header, x.inbound.Header)
 	delete(header, "Accept-Encoding") // a compressed answer could not be watched

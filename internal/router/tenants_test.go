@@ -3,6 +3,7 @@ package router_test
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -128,4 +129,44 @@ func TestRequestIDsAndTracesAreCarried(t *testing.T) {
 			t.Errorf("got %+v of %v", e, ids)
 		}
 	}
+}
+
+func TestAStoredResponseIsOnlyItsTenantsThroughAnyRouter(t *testing.T) {
+	const engines = "resp_0123456789abcdef"
+	b := newBackend(t, func(w http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		if text := request.URL.Path + string(body); strings.Contains(text, "resp_") && !strings.Contains(text, engines) {
+			http.NotFound(w, request)
+			return
+		}
+		fmt.Fprintf(w, `{"id": %q}`, engines)
+	})
+	settings := listing(b) + tenants("search", "", "chat", "")
+	withKey := func(o *router.Options) { o.Keys = []string{"shared"} }
+	first := start(t, settings, withKey)
+	id := strings.Split(first.ask("/v1/responses", "{}", "X-Api-Key", "search").text, `"`)[3]
+	if strings.Contains(id, engines[5:]) {
+		t.Fatalf("the tenant was given the engine's id, in %s", id)
+	}
+	requests := func(id string) map[string]string {
+		return map[string]string{
+			"/v1/responses": `{"previous_response_id": "` + id + `"}`, "/v1/responses/" + id: "",
+			"DELETE /v1/responses/" + id: "", "POST /v1/responses/" + id + "/cancel": "",
+			"/v1/responses/" + id + "/input_items": "",
+		}
+	}
+	for _, r := range []*rig{first, start(t, settings, withKey)} {
+		for path, body := range requests(id) {
+			r.expect(r.ask(path, body, "X-Api-Key", "search"), 200, id)
+			r.expect(r.ask(path, body, "X-Api-Key", "chat"), 404, "not_found")
+			r.expect(r.ask(path, body, "X-Api-Key", "shared"), 404, "not_found")
+		}
+		for path, body := range requests(engines) {
+			r.expect(r.ask(path, body, "X-Api-Key", "chat"), 404, "not_found")
+		}
+	}
+
+	digests := fmt.Sprintf("[%x, %x]", sha256.Sum256([]byte("new")), sha256.Sum256([]byte("search")))
+	replacing := start(t, listing(b)+"\ntenants:\n- {name: search, key_sha256: "+digests+"}\n")
+	replacing.expect(replacing.ask("/v1/responses/"+id, "", "X-Api-Key", "new"), 200, "resp_")
 }

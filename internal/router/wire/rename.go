@@ -8,27 +8,27 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// WithModel returns a copy of a body that ParseRequest has taken, in which only the value of model differs.
-func WithModel(body []byte, model string) []byte {
+// WithField returns a copy of a body that ParseRequest has taken, in which only the value of one field differs.
+func WithField(body []byte, field, text string) []byte {
 	d := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	renamed := make([]byte, 0, len(body)+len(model))
+	renamed := make([]byte, 0, len(body)+len(text))
 	copied := 0
 	_, err := d.ReadToken()
 	for err == nil && d.PeekKind() == '"' {
 		name, _ := d.ReadToken()
-		isModel := name.String() == "model"
+		isField := name.String() == field
 		var value jsontext.Value
-		if value, err = d.ReadValue(); isModel && err == nil {
+		if value, err = d.ReadValue(); isField && err == nil {
 			end := int(d.InputOffset())
 			renamed = append(renamed, body[copied:end-len(value)]...)
-			renamed, _ = jsontext.AppendQuote(renamed, model) // it only replaces bad UTF-8
+			renamed, _ = jsontext.AppendQuote(renamed, text) // it only replaces bad UTF-8
 			copied = end
 		}
 	}
 	return append(renamed, body[copied:]...)
 }
 
-// FormWithModel is WithModel for a form that ParseForm has taken.
+// FormWithModel replaces the model in a form that ParseForm has taken.
 func FormWithModel(body []byte, boundary, model string) ([]byte, error) {
 	renamed := bytes.NewBuffer(make([]byte, 0, len(body)+len(model)))
 	writer := multipart.NewWriter(renamed)
