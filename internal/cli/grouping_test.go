@@ -101,15 +101,25 @@ func TestOneRunInManyShapesIsOneJob(t *testing.T) {
 	}
 }
 
-func TestJobFlags(t *testing.T) {
+// inTwoFolders has a job's first attempt save to one checkpoint folder, and its others, after a wait, to another.
+func inTwoFolders(t *testing.T, wait time.Duration) string {
 	titan := simulate.Frameworks["torchtitan"]
-	attempts := simulate.Play(simulate.Start, simulate.TwoKills)
-	logs := folder(t, together(under("first/", simulate.Printer{Run: "a"}.Files(titan, attempts[:1], 5001)), under("second/", simulate.Printer{Run: "b"}.Files(titan, attempts[1:], 5002))))
+	first := simulate.Play(simulate.Start, simulate.TwoKills)[:1]
+	others := simulate.Play(simulate.Start.Add(wait), simulate.TwoKills)[1:]
+	return folder(t, together(
+		under("first/", simulate.Printer{Run: "a"}.Files(titan, first, 5001)),
+		under("second/", simulate.Printer{Run: "b"}.Files(titan, others, 5002))))
+}
+
+func TestAResumeIntoAnotherCheckpointFolderIsTheSameJob(t *testing.T) {
+	reportJob(t, inTwoFolders(t, 0)).require(t, truthOfTwoKills)
+}
+
+func TestJobFlags(t *testing.T) {
+	logs := inTwoFolders(t, 72*time.Hour)
 	reportJob(t, logs, "--job", "second").require(t, figures{"job": "second", "disruptions": 1})
 	requireFailure(t, 1, "--one-job", "report", logs, "--job", "llama")
-	whole := reportJob(t, logs, "--one-job", "--job", "llama")
-	whole.require(t, truthOfTwoKills)
-	whole.require(t, figures{"job": "llama"})
+	reportJob(t, logs, "--one-job", "--job", "llama").require(t, figures{"job": "llama", "disruptions": 2})
 }
 
 // allocations gives each attempt a wait of five minutes in the queue, after five of waiting to be eligible.

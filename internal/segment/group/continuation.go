@@ -170,7 +170,7 @@ func (where scope) predecessor(m *member, candidates []*member, latest map[lane]
 		if last := latest[lane{earlier.set(), earlier.Format}]; last != nil && last != earlier {
 			continue // its job has gone on without m
 		}
-		if earlier.set() == m.set() || earlier.set().conflicts(m.set()) || earlier.set().ranAgainst(m.set(), neverOneRun) {
+		if earlier.set() == m.set() || vetoesResume(earlier, m) || earlier.set().ranAgainst(m.set(), neverOneRun) {
 			continue
 		}
 		fitting++
@@ -182,6 +182,27 @@ func (where scope) predecessor(m *member, candidates []*member, latest map[lane]
 		return nil
 	}
 	return best
+}
+
+// vetoesResume is conflicts, but allows for a launcher that gives each attempt a checkpoint folder of its own.
+func vetoesResume(earlier, m *member) bool {
+	a, b := earlier.set(), m.set()
+	if segment.Conflicts(a.name, b.name) || a.ranElsewhere(b) {
+		return true
+	}
+	return a.savesElsewhere(b) && !takesOver(earlier, m)
+}
+
+// takesOver reports whether m soon goes on, with the same set-up, from the last checkpoint of a run that stopped short.
+// A branch from an older checkpoint, or from a finished run, is another experiment.
+func takesOver(earlier, m *member) bool {
+	resume, _ := m.resume(earlier.stride)
+	fromLastSave := earlier.Saved > 0 && (resume == earlier.Saved || resume == earlier.Saved+1)
+	if !fromLastSave || earlier.completed() || distance(earlier, m) > resumeElsewhereWithin {
+		return false
+	}
+	otherSetUp := segment.Conflicts(earlier.TotalSteps, m.TotalSteps) || segment.Conflicts(earlier.Accelerators, m.Accelerators)
+	return !otherSetUp && samePace(earlier, m) && !lossLeaps(earlier, m)
 }
 
 // fits reports whether m can have gone on from a checkpoint of an earlier attempt's.

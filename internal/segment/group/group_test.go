@@ -19,6 +19,8 @@ type run struct {
 	path                string
 	at                  time.Duration
 	first, last, stride int64
+	// saved is the step of its checkpoint, and restored that of the one that it began with.
+	saved, restored int64
 	// seed gives the losses, from step diverges on. Before that, all runs have the same.
 	seed     float64
 	diverges int64
@@ -35,9 +37,15 @@ func (r run) input() group.Input {
 		s.Add(event.Event{Time: now, Step: step, Kind: kind, Detail: &event.Detail{}})
 	}
 	add(event.JobStart, event.NoStep)
+	if r.restored > 0 {
+		add(event.Restore, r.restored)
+	}
 	for step := max(r.first, 1); step <= r.last; step += stride {
 		now = now.Add(time.Duration(stride) * 10 * time.Second)
 		add(event.StepEnd, step)
+		if step == r.saved {
+			add(event.Save, step)
+		}
 		loss := 3 + 1/float64(step)
 		if step >= r.diverges {
 			loss += r.seed
@@ -59,6 +67,11 @@ func TestTwoLogs(t *testing.T) {
 	pod := func(namespace, workload, uid string) segment.Run {
 		return segment.Run{Workload: workload, Kube: &segment.Kube{Namespace: namespace, OwnerUID: uid}}
 	}
+	failedIn := run{path: "0900/t.log", last: 50, saved: 40, Run: segment.Run{CheckpointDir: "/ckpt/0900"}}
+	resumed := func(from int64, seed float64) run {
+		elsewhere := segment.Run{CheckpointDir: "/ckpt/1000"}
+		return run{path: "1000/t.log", at: time.Hour, restored: from, first: from + 1, last: 90, seed: seed, Run: elsewhere}
+	}
 	llama := pod("a", "llama", "")
 	for name, c := range map[string]struct {
 		a, b run
@@ -77,6 +90,9 @@ func TestTwoLogs(t *testing.T) {
 			run{path: "a", last: 50, Run: segment.Run{CheckpointDir: "/ckpt//r"}},
 			run{path: "b", at: 9 * day, first: 41, last: 90, Run: segment.Run{CheckpointDir: "/ckpt/r"}}, "resumes_checkpoint",
 		},
+		"a resume into another folder":  {failedIn, resumed(40, 0), "continues"},
+		"a branch from an earlier save": {failedIn, resumed(20, 0), apart},
+		"a branch on other data":        {failedIn, resumed(40, 3), apart},
 		"one epoch each": {
 			run{path: "version_1/e", first: 400, last: 400, metrics: true}, run{path: "version_2/e", at: time.Hour, first: 400, last: 400, metrics: true}, apart,
 		},

@@ -14,8 +14,8 @@ type set struct {
 
 	// These are what another set must not conflict with.
 	name, cluster, clusterLabel, namespace, workload string
-	// checkpointDir is as dirFormat prints it. Another format may print the same folder in another way.
-	checkpointDir, dirFormat string
+	// checkpointDirs are the latest that it has saved to.
+	checkpointDirs []checkpointDir
 	// runs are the latest members with steps, without those that only repeat one of them.
 	runs []*member
 
@@ -29,11 +29,17 @@ type set struct {
 	members []*member
 }
 
+// checkpointDir is as a format prints it. Another may print the same folder in another way.
+type checkpointDir struct{ format, path string }
+
 func newSet(m *member) set {
 	s := set{
 		size: 1, name: m.Name, cluster: m.Cluster, clusterLabel: m.ClusterLabel,
-		checkpointDir: m.cleanCheckpointDir(), dirFormat: m.Format, highest: max(m.Highest, m.Saved),
+		highest:  max(m.Highest, m.Saved),
 		exported: m.isExport(), namespace: m.kube().Namespace, workload: m.Workload, settled: m.Settled,
+	}
+	if path := m.cleanCheckpointDir(); path != "" {
+		s.checkpointDirs = []checkpointDir{{m.Format, path}}
 	}
 	if m.Stepped() {
 		s.runs = []*member{m}
@@ -81,10 +87,7 @@ func join(a, b *member, rule Rule) {
 	large.clusterLabel = cmp.Or(large.clusterLabel, small.clusterLabel)
 	large.namespace = cmp.Or(large.namespace, small.namespace)
 	large.workload = cmp.Or(large.workload, small.workload)
-	if large.checkpointDir == "" {
-		large.checkpointDir = small.checkpointDir
-		large.dirFormat = small.dirFormat
-	}
+	large.addCheckpointDirs(small.checkpointDirs)
 	large.highest = max(large.highest, small.highest)
 	large.exported = large.exported || small.exported
 	large.addRuns(small.runs)
@@ -96,6 +99,15 @@ func (m *member) noteLink(link Link) {
 	if m.link.Rule == Alone || withOwnFile && link.With != m.File {
 		m.link = link
 	}
+}
+
+func (s *set) addCheckpointDirs(more []checkpointDir) {
+	for _, dir := range more {
+		if !slices.Contains(s.checkpointDirs, dir) {
+			s.checkpointDirs = append(s.checkpointDirs, dir)
+		}
+	}
+	s.checkpointDirs = s.checkpointDirs[max(len(s.checkpointDirs)-maxRuns, 0):]
 }
 
 func (s *set) addRuns(more []*member) {
@@ -121,13 +133,27 @@ func (s *set) conflicts(other *set) bool {
 }
 
 func (s *set) conflictsApartFromName(other *set) bool {
+	return s.ranElsewhere(other) || s.savesElsewhere(other)
+}
+
+func (s *set) ranElsewhere(other *set) bool {
 	if segment.Conflicts(s.cluster, other.cluster) || segment.Conflicts(s.clusterLabel, other.clusterLabel) {
 		return true
 	}
-	if segment.Conflicts(s.namespace, other.namespace) || segment.Conflicts(s.workload, other.workload) {
-		return true
+	return segment.Conflicts(s.namespace, other.namespace) || segment.Conflicts(s.workload, other.workload)
+}
+
+// savesElsewhere reports whether one format names checkpoint folders in both sets, and none is in both.
+func (s *set) savesElsewhere(other *set) (differs bool) {
+	for _, a := range s.checkpointDirs {
+		for _, b := range other.checkpointDirs {
+			if a == b {
+				return false
+			}
+			differs = differs || a.format == b.format
+		}
 	}
-	return s.dirFormat == other.dirFormat && segment.Conflicts(s.checkpointDir, other.checkpointDir)
+	return differs
 }
 
 // ranAgainst reports whether each set has a run that was stepping at the same
