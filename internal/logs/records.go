@@ -3,12 +3,12 @@ package logs
 import (
 	"io"
 	"slices"
-	"sort"
 	"sync"
 	"time"
 
 	"chiphours/internal/event"
 	"chiphours/internal/segment"
+	"chiphours/internal/segment/group"
 )
 
 // readRecordsLast reads the logs first, so that of millions of a scheduler's records only those near a log become segments.
@@ -35,46 +35,66 @@ func (r *Reader) readRecordsLast(progress io.Writer) {
 // nearLogs is what ties a record to some log: its id, or else its start.
 type nearLogs struct {
 	ids map[string]bool
-	// spans do not overlap, and are in order.
-	spans []event.Interval
+
+	// The files are read side by side.
+	sync.Mutex
+	// windows are filed under each day that they touch.
+	windows map[event.Time][]*recordWindow
 }
 
-// startsWithin allows for set-up before a log's first line, and for a record in another zone.
-const startsWithin = 27 * time.Hour
+// recordWindow is when a record must start to fit a log that has no id.
+type recordWindow struct {
+	event.Interval
+	// room is how many more records could change that log's fit.
+	room int
+}
+
+func dayOf(t event.Time) event.Time { return t / event.Time(24*time.Hour) }
 
 // logsSoFar leaves out the files that are about to be read.
 func (r *Reader) logsSoFar(isBusy func(*File) bool) func() *nearLogs {
 	files := slices.DeleteFunc(slices.Clone(r.files), isBusy)
 	return func() *nearLogs {
-		near := &nearLogs{ids: map[string]bool{}}
-		var spans []event.Interval
+		near := &nearLogs{ids: map[string]bool{}, windows: map[event.Time][]*recordWindow{}}
 		for _, f := range files {
 			for i, s := range f.Segments {
-				if s.Quality == segment.Scheduler {
-					continue
+				if s.Quality != segment.Scheduler {
+					near.add(s, f.summaries[i])
 				}
-				for _, id := range slices.Concat(s.Allocations, s.IDsInName()) {
-					near.ids[id] = true
-				}
-				if span := f.summaries[i].Span; len(s.Allocations) == 0 && span.Start != 0 {
-					spans = append(spans, event.Interval{Start: span.Start.Add(-startsWithin), End: span.End.Add(startsWithin)})
-				}
-			}
-		}
-		slices.SortFunc(spans, func(a, b event.Interval) int { return int(a.Start.Sub(b.Start)) })
-		for _, span := range spans {
-			if last := len(near.spans) - 1; last >= 0 && span.Start <= near.spans[last].End {
-				near.spans[last] = near.spans[last].Cover(span)
-			} else {
-				near.spans = append(near.spans, span)
 			}
 		}
 		return near
 	}
 }
 
-func (n *nearLogs) mayHold(ids []string, start event.Time) bool {
-	i := sort.Search(len(n.spans), func(i int) bool { return n.spans[i].End >= start })
-	isDuring := i < len(n.spans) && n.spans[i].Start <= start
-	return isDuring || slices.ContainsFunc(ids, func(id string) bool { return n.ids[id] })
+func (n *nearLogs) add(log *segment.Segment, summary *segment.Summary) {
+	for _, id := range slices.Concat(log.Allocations, log.IDsInName()) {
+		n.ids[id] = true
+	}
+	if len(log.Allocations) > 0 || !summary.Stepped() {
+		return
+	}
+	window := &recordWindow{group.RecordStarts(summary), group.TooManyRecords}
+	for day := dayOf(window.Start); day <= dayOf(window.End); day++ {
+		n.windows[day] = append(n.windows[day], window)
+	}
+}
+
+func (n *nearLogs) mayHold(ids []string, start event.Time) (may bool) {
+	if slices.ContainsFunc(ids, func(id string) bool { return n.ids[id] }) {
+		return true
+	}
+	n.Lock()
+	defer n.Unlock()
+	day := dayOf(start)
+	for _, window := range n.windows[day] {
+		if window.room > 0 && window.Start <= start && start <= window.End {
+			window.room--
+			may = true
+		}
+	}
+	if may {
+		n.windows[day] = slices.DeleteFunc(n.windows[day], func(w *recordWindow) bool { return w.room == 0 })
+	}
+	return may
 }

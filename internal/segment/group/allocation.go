@@ -263,6 +263,14 @@ func (g *grouper) attachRecordsByTime() {
 	}
 }
 
+// RecordStarts is when a record must start to be tried for a log that has steps and no id.
+func RecordStarts(log *segment.Summary) event.Interval {
+	return event.Interval{Start: log.Span.Start.Add(-setUpWithin), End: log.Last.Time}
+}
+
+// TooManyRecords is how many, starting then, leave such a log with none of them.
+const TooManyRecords = maxCandidates + 1
+
 // recordsDuring returns the records that cover a log from end to end, one after
 // another. It returns none if two fit at the same time.
 func recordsDuring(log *member, records []*member) (chain []*member) {
