@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -30,6 +32,18 @@ func homeMade(line func(step int) string) (lines []string) {
 	return lines
 }
 
+func requireHomeMade(t *testing.T, jobs []figures) {
+	t.Helper()
+	seconds := jobs[0]["seconds"].(map[string]any)
+	isNear := func(got any, want float64) bool { return math.Abs(got.(float64)-want) < 5 }
+	if len(jobs) != 1 || jobs[0]["productive_steps"] != 4000.0 || !isNear(seconds["productive"], 8700) || !isNear(seconds["stall"], 3600) {
+		t.Errorf("the server has %v", jobs)
+	}
+	if slowdown := jobs[0]["pace"].(map[string]any)["slowdown_seconds"]; math.Abs(slowdown.(float64)-700) > 35 {
+		t.Errorf("the slowdown is %v s", slowdown)
+	}
+}
+
 func TestAFeedForgetsALoopsStepsAndTheServerKeepsThem(t *testing.T) {
 	for name, line := range map[string]func(int) string{
 		"steps":  func(step int) string { return fmt.Sprint("iter ", step) },
@@ -37,7 +51,7 @@ func TestAFeedForgetsALoopsStepsAndTheServerKeepsThem(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, lines := newSite(t), homeMade(line)
-			settings := format.Settings{Wants: format.Events, WindowBytes: 16 << 10, LoopLines: 256}
+			settings := format.Settings{Wants: format.Events, WindowBytes: 16 << 10}
 			// The first sender is killed part of the way, and the second reads from the start.
 			for _, sender := range []struct{ lines, every int }{{3400, 170}, {len(lines), 250}} {
 				feed := push.NewFeed(s.mirror())
@@ -56,14 +70,37 @@ func TestAFeedForgetsALoopsStepsAndTheServerKeepsThem(t *testing.T) {
 				}
 				log.Close()
 			}
-			jobs := s.stored()
-			seconds := jobs[0]["seconds"].(map[string]any)
-			isNear := func(got any, want float64) bool { return math.Abs(got.(float64)-want) < 5 }
-			if len(jobs) != 1 || jobs[0]["productive_steps"] != 4000.0 || !isNear(seconds["productive"], 8700) || !isNear(seconds["stall"], 3600) {
-				t.Errorf("the server has %v", jobs)
+			requireHomeMade(t, s.stored())
+		})
+	}
+}
+
+func TestFollowingAFileForgetsALoopsStepsAndEqualsAReport(t *testing.T) {
+	stamped := homeMade(func(step int) string { return fmt.Sprint("iter ", step) })
+	var timed, bar []string
+	for i := range stamped {
+		timed = append(timed, fmt.Sprintf("iter %d: loss %.4f, time %dms\n", i+1, 2+8/float64(i+1), 1900+i*37%200))
+		bar = append(bar, fmt.Sprintf("Training:  50%%|#####| %d/4000 [%02d:%02d<10:00,  2.00it/s, loss=2.1]\n", i+1, i/120, i/2%60))
+	}
+	bar = append(bar, bar[len(bar)-1])
+	for name, lines := range map[string][]string{"timestamps": stamped, "durations": timed, "a bar": bar} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			mirror := s.mirror()
+			settings := format.Settings{Wants: format.Events, WindowBytes: 16 << 10}
+			following := logs.NewReader([]string{s.root}, logs.Options{Settings: settings})
+			for piece := range slices.Chunk(lines, 400) {
+				s.appendTo("train.log", strings.Join(piece, ""))
+				s.must(mirror.Poll(t.Context(), following))
 			}
-			if slowdown := jobs[0]["pace"].(map[string]any)["slowdown_seconds"]; math.Abs(slowdown.(float64)-700) > 35 {
-				t.Errorf("the slowdown is %v s", slowdown)
+			if held := len(following.Poll().Files[0].Segments[0].Events); held > 1000 {
+				t.Errorf("it holds %d events", held)
+			}
+			s.must(mirror.Finish(t.Context(), following))
+			if name == "timestamps" { // its start is an estimate, which moves by some milliseconds
+				requireHomeMade(t, s.stored())
+			} else {
+				s.requireReportOf(s.root)
 			}
 		})
 	}

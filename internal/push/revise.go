@@ -92,12 +92,13 @@ func revise(told, current []event.Event, wanted func(*event.Event) bool) (r revi
 }
 
 // shed returns what was told, without the events that a reader had before it forgot them.
-// It returns false if the reader has any that it did not have before.
+// It returns false if the reader has any that it did not have before. A loop's start is an exception: it may be an
+// estimate, which fewer steps move a little, so it stays for the next revision to correct.
 func shed(told, before, after []event.Event) (kept []event.Event, ok bool) {
 	ok = true
-	pair(before, after, func(was, _ *event.Event) { ok = ok && was != nil })
+	pair(before, after, func(was, is *event.Event) { ok = ok && (was != nil || is.Kind == event.LoopStart) })
 	pair(told, after, func(was, is *event.Event) {
-		if was != nil && (is != nil || was.Retracted) {
+		if was != nil && (is != nil || was.Retracted || was.Kind == event.LoopStart) {
 			kept = append(kept, *was)
 		}
 	})

@@ -26,7 +26,7 @@ type Options struct {
 	Namespaces []string
 	// Selector, if set, chooses the pods whose logs are read, in place of those that hold accelerators.
 	Selector labels.Selector
-	NoLogs bool
+	NoLogs   bool
 	Reading  logs.Options
 	Mirror   *push.Mirror
 	// Every is the pause between two sendings.
@@ -63,8 +63,6 @@ type collector struct {
 const (
 	// windowBytes is how much of a container's log a format is inferred from. There may be hundreds at once.
 	windowBytes = 256 << 10
-	// loopLines is how many step lines of such a format are kept once they have been sent.
-	loopLines = 256
 	// beatsEvery is how many sendings there are to one word that all which ran still does.
 	beatsEvery = 4
 	// lastRound is how long the last sending may take. Kubernetes allows 30 s by default.
@@ -75,7 +73,6 @@ const (
 // Run collects until ctx ends. It waits out any outage, and fails only for what a retry cannot mend.
 func Run(ctx context.Context, options Options) error {
 	options.Reading.WindowBytes = windowBytes
-	options.Reading.LoopLines = loopLines
 	c := &collector{
 		Options: options, reader: logs.NewReader(nil, options.Reading), feed: push.NewFeed(options.Mirror),
 		unseenSince: map[*watch]time.Time{}, runs: map[string][]*run{}, said: map[string]bool{},

@@ -44,8 +44,6 @@ type Settings struct {
 	ClusterLabel string
 	// WindowBytes, if set, is how much of a log its format is inferred from, in place of the usual.
 	WindowBytes int
-	// LoopLines, if set, is about how many of a loop's step lines a Forgetter keeps. Otherwise it keeps them all.
-	LoopLines int
 	// Dump is what a collector knows of a scheduler's dump that it has made itself.
 	Dump Dump
 	// MayHaveLog, if set, says which of a scheduler's records are worth a segment, by their ids and their start.

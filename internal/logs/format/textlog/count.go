@@ -122,13 +122,23 @@ func (c *counter) add(h *hit) {
 	}
 	step.step = min(c.base+h.step, event.MaxStep)
 	step.closesEpoch = h.PerEpoch && h.step == h.statedEpochSteps()
-	if h.PerEpoch {
+	if h.PerEpoch && !c.endsOnlyBar(h) {
 		step.total = min(int64(c.epochs)*min(h.statedEpochSteps(), maxEpochSteps), event.MaxStep)
 	}
 	c.out = append(append(c.out, c.gap...), step)
 	c.gap = c.gap[:0]
 	c.last = h
 	c.lastAt = len(c.out) - 1
+}
+
+// endsOnlyBar reports whether the log ends with a full bar, and has shown no other and no epoch. That bar was the whole
+// run's, though a profile that was inferred from the log's first part had to allow for more.
+func (c *counter) endsOnlyBar(h *hit) bool {
+	showsEpochs := c.epochs > 0 || c.base > 0 || h.epoch != noEpoch || c.heading != noEpoch
+	fillsBar := h.bar && h.step == h.total && c.last != nil && c.last.step < h.step
+	later := c.steps[c.next:]
+	isLast := len(later) == 0 || len(later) == 1 && later[0].step == h.step // a bar is drawn again as it closes
+	return c.Loop && fillsBar && isLast && !showsEpochs
 }
 
 // hasMeanBefore reports whether the last line gave the mean of at least half of the steps up to h.

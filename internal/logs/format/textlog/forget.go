@@ -10,6 +10,8 @@ const (
 	keptAround = 8
 	// keptEvery bounds the time between the steps that stay, so that no gap looks like a change of the clock.
 	keptEvery = 10 * time.Minute
+	// keptOfLoop is about how many step lines of an inferred format or a bar stay.
+	keptOfLoop = 256
 )
 
 // Forget drops the steps that lie deep in a steady run of steps with their own
@@ -18,8 +20,8 @@ func (s *scanner) Forget() {
 	if s.window != nil {
 		return // the hits may yet be made anew
 	}
-	if s.text.LoopLines > 0 && slices.ContainsFunc(s.hits, func(h hit) bool { return h.inLoop }) {
-		s.hits = s.forgetter.thin(s.hits, s.text.LoopLines)
+	if slices.ContainsFunc(s.hits, func(h hit) bool { return h.inLoop }) {
+		s.hits = s.forgetter.thin(s.hits, keptOfLoop)
 	}
 	s.settled = min(s.settled, len(s.hits))
 	from := max(s.settled-2*keptAround, 0)
