@@ -45,6 +45,9 @@ var (
 	jobState    = regexp.MustCompile(`(?m)^ +JobState=(\w+)`)
 	startTime   = regexp.MustCompile(`(?m)^ +StartTime=(\d+) `)
 	hasGPUs     = regexp.MustCompile(`(?m)^ +(?:(?:Alloc)?TRES|TresPer\w+)=\S*gres[/:](?:gpu|tpu|npu)`)
+	batchHost   = regexp.MustCompile(`(?m)^ +BatchHost=([\w-]+)`)
+	// nodePattern is what scontrol leaves in a file's name: the node, and the numbers of the node and the task.
+	nodePattern = regexp.MustCompile(`%%|%\d?[Nnt]`)
 	outputPath  = regexp.MustCompile(`(?m)^ +Std(?:Out|Err)=(/.*)$`)
 )
 
@@ -67,8 +70,8 @@ func parseJobs(text string) (jobs []job) {
 		j.ID, _, _ = strings.Cut(record, " ")
 		j.isOver = !slices.Contains([]string{"RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING", "STOPPED"}, state)
 		for _, match := range outputPath.FindAllStringSubmatch(record, -1) {
-			if !slices.Contains(j.Paths, match[1]) && match[1] != os.DevNull {
-				j.Paths = append(j.Paths, match[1])
+			if path := onHost(match[1], first(batchHost)); !slices.Contains(j.Paths, path) && path != os.DevNull {
+				j.Paths = append(j.Paths, path)
 			}
 		}
 		if len(j.Paths) > 0 {
@@ -76,6 +79,21 @@ func parseJobs(text string) (jobs []job) {
 		}
 	}
 	return jobs
+}
+
+// onHost fills in a path as Slurm does for a batch script, which is the first task on the first node.
+func onHost(path, host string) string {
+	return nodePattern.ReplaceAllStringFunc(path, func(pattern string) string {
+		switch {
+		case pattern == "%%":
+			return "%"
+		case strings.HasSuffix(pattern, "N"):
+			return host
+		default:
+			width, _ := strconv.Atoi(pattern[1 : len(pattern)-1]) // there may be none
+			return strings.Repeat("0", max(width, 1))
+		}
+	})
 }
 
 // findOutputs asks the controller once for all its jobs. It remembers those that have ended for some minutes.

@@ -23,6 +23,10 @@ func TestTheJobsThatHoldAcceleratorsAreFound(t *testing.T) {
 	if got := fmt.Sprint(jobs); got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
+	byNode := parseJobs(record(5, "RUNNING", "TRES=gres/gpu=8\n   BatchHost=gpu-07.site", "/w/%N-5-%3t-%n.out"))
+	if got := byNode[0].Paths[1]; got != "/w/gpu-07-5-000-0.out" {
+		t.Errorf("got %s", got)
+	}
 	if jobs := parseJobs("No jobs in the system\n"); len(jobs) > 0 {
 		t.Errorf("got %v from none", jobs)
 	}
