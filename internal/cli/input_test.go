@@ -167,7 +167,8 @@ func TestRefusals(t *testing.T) {
 	requireFailure(t, 1, "line 2 is longer than the limit of 16 MiB", "report", example, file(t, "starting\n"+strings.Repeat("x", 17<<20)))
 	nothing := folder(t, map[string]string{"notes.txt": "hello\n", "model.pt": "\x00\x01"})
 	requireFailure(t, 1, "notes.txt: no line is in a known format", "report", nothing)
-	requireFailure(t, 1, "TensorBoard event files", "report", nothing)
+	requireFailure(t, 1, "'chiphours report --help' lists", "report", nothing)
+	requireText(t, succeed(t, "report", "--help"), "TensorBoard event files")
 	requireFailure(t, 1, "no such file or folder", "report", "absent")
 	requireFailure(t, 1, "no job had started", "report", example, "--at", "2020-01-01")
 	for _, usage := range [][]string{

@@ -87,7 +87,7 @@ func (f *placementFlags) run(command *cobra.Command, sources []string, options p
 		all.Take(set)
 	}
 	if len(all.Waits()) == 0 && len(all.Histograms()) == 0 {
-		return nothingIn("waits", warnings, logs.SupportedWaits)
+		return nothingIn(command, "waits", warnings)
 	}
 	s := all.Placement(options)
 	s.Warnings = append(s.Warnings, warnings...)

@@ -140,7 +140,7 @@ func TestDumpsAsTheyComeGiveTheirHoursOrSayWhyNot(t *testing.T) {
 		},
 		"Elapsed for End":   {"JobID|State|Start|Elapsed|AllocTRES\n1|FAILED|" + start + "|02:00:00|" + tres + "\n2|RUNNING|" + start + "|1-00:00:00|" + tres, 104, ""},
 		"Elapsed for Start": {"JobID|State|End|Elapsed|AllocTRES\n1|FAILED|" + end + "|02:00:00|" + tres, 8, ""},
-		"no End":            {plain + "1|FAILED|" + ran + "|" + tres + "\n2|FAILED|" + start + "|Unknown|" + tres, 8, "1 records have no End"},
+		"no End":            {plain + "1|FAILED|" + ran + "|" + tres + "\n2|FAILED|" + start + "|Unknown|" + tres, 8, "1 record with no End"},
 		"requeued at once": {
 			plain + "1|REQUEUED|" + ran + "|" + tres + "\n1|RUNNING|" + end + "|Unknown|" + tres + "\n2|FAILED|" + end + "|" + later + "|cpu=1", 20, "",
 		},

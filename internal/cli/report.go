@@ -55,7 +55,11 @@ func reportCommand() *cobra.Command {
 		Long: `Say where a training job's time went, from its logs.
 
 A PATH is a file, a folder, a glob, or - for standard input. Formats are told by
-content. Times are RFC 3339, a date, Unix seconds, or now.`,
+content. These are read, plain or compressed with gzip or zstd:
+
+` + logs.Supported + `
+
+Times are RFC 3339, a date, Unix seconds, or now.`,
 		Example: `  chiphours report logs/
   chiphours report slurm-*.out sacct.txt --price 2.50
   chiphours report logs/ --from 2026-03-01 --to 2026-04-01 --format csv

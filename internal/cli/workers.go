@@ -40,7 +40,7 @@ A SOURCE is a file, a folder, a glob, a URL, or - for standard input, with:
 			rows := slices.Concat(s.Workers, s.Coordinators, s.Merged)
 			s.Warnings = append(s.Warnings, warnings...)
 			if len(rows) == 0 {
-				return failed(nothingIn("workers' statistics", warnings, logs.SupportedWorkers))
+				return failed(nothingIn(command, "workers' statistics", warnings))
 			}
 			err = to.write(command, render.Workers(s))
 			if err == nil && !slices.ContainsFunc(rows, func(r *workers.Row) bool { return r.Reachable }) {
@@ -55,7 +55,7 @@ A SOURCE is a file, a folder, a glob, a URL, or - for standard input, with:
 	return command
 }
 
-func nothingIn(what string, warnings []string, supported string) error {
+func nothingIn(command *cobra.Command, what string, warnings []string) error {
 	lines := append([]string{"the sources hold no " + what}, warnings[:min(len(warnings), maxListed)]...)
-	return fmt.Errorf("%s\nSupported:\n%s", strings.Join(lines, "\n  "), supported)
+	return fmt.Errorf("%s\n'%s --help' lists what can be read", strings.Join(lines, "\n  "), command.CommandPath())
 }

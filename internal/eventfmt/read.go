@@ -57,7 +57,7 @@ func (d *Decoder) Warnings() []string {
 	warnings := d.skipped.Warnings(d.file)
 	if d.foreign > 0 {
 		warnings = append(warnings, fmt.Sprintf(
-			"%s: passed over %d Cloud Logging entries that are neither the recorder's nor Orbax's", d.file, d.foreign))
+			"%s: passed over the Cloud Logging entries (%d) that are neither the recorder's nor Orbax's", d.file, d.foreign))
 	}
 	return warnings
 }

@@ -284,7 +284,8 @@ func (c *Contents) noteLeftovers(left leftovers) {
 	case len(missed) == 1:
 		c.warn("%s was left out: %s", missed[0].File, missed[0].Reason)
 	case len(missed) > 1:
-		c.warn("%s was left out: %s; so were %d more files, which --explain lists", missed[0].File, missed[0].Reason, len(missed)-1)
+		c.warn("%s was left out: %s; --explain lists it and %s",
+			missed[0].File, missed[0].Reason, human.Plural(len(missed)-1, "more file"))
 	}
 }
 
@@ -342,7 +343,7 @@ func (c *Contents) NoEvents() error {
 	if len(lines) > maxListed {
 		fmt.Fprintf(&message, "  and %d more\n", len(lines)-maxListed)
 	}
-	return errors.New(message.String() + "Supported, plain or compressed with gzip or zstd:\n" + Supported)
+	return errors.New(message.String() + "'chiphours report --help' lists what can be read")
 }
 
 // Pick returns the job that goes by a name, or a lone job that the user has not named yet, under that name.

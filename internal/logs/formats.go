@@ -23,7 +23,7 @@ import (
 	"chiphours/internal/logs/source"
 )
 
-// These name the formats, for a user whose files are in none of them.
+// These name the formats, for the commands' help.
 const (
 	Supported = `  ml-goodput-measurement and Orbax entries (JSON Lines or a Cloud Logging export)
   chiphours events, and the logs of chiphours run

@@ -46,7 +46,7 @@ func (t *Terminal) Warnings(warnings []string) {
 		if i == 0 {
 			t.Line("")
 		} else if i == maxWarnings {
-			t.Line(t.Dim(fmt.Sprintf("%d more warnings are in --format json.", len(warnings)-i)))
+			t.Line(t.Dim("--format json has " + human.Plural(len(warnings)-i, "more warning") + "."))
 			break
 		}
 		t.Hanging(t.Tint(warningColor, "Warning: "), warning, Plain)

@@ -12,6 +12,7 @@ import (
 
 	"chiphours/internal/event"
 	"chiphours/internal/eventfmt"
+	"chiphours/internal/human"
 	"chiphours/internal/logs"
 	"chiphours/internal/logs/format"
 	"chiphours/internal/segment"
@@ -82,7 +83,7 @@ func (m *Mirror) Once(ctx context.Context, reader *logs.Reader) error {
 
 func (m *Mirror) refusal() error {
 	if more := len(m.outbox.refusals) - 1; more > 0 {
-		return fmt.Errorf("%w; it refused %d more files too", m.outbox.refusals[0], more)
+		return fmt.Errorf("%w; it refused %s too", m.outbox.refusals[0], human.Plural(more, "more file"))
 	}
 	return errors.Join(m.outbox.refusals...)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"chiphours/internal/event"
+	"chiphours/internal/human"
 )
 
 // Point is a dated line of a file.
@@ -62,7 +63,7 @@ func (jumps Jumps) Warnings(file string) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("%s:%d: the clock goes back %s", file, jump.Line, what))
 	}
 	if more := len(jumps) - maxListed; more > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s: the clock goes back in %d more places", file, more))
+		warnings = append(warnings, fmt.Sprintf("%s: the clock goes back in %s", file, human.Plural(more, "more place")))
 	}
 	return warnings
 }

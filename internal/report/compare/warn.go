@@ -47,7 +47,7 @@ func (r *Result) warnOfPair(c *Comparison) {
 	case (before.Accelerators == nil) != (after.Accelerators == nil):
 		r.warn(c.After, "only one of the two runs gives its accelerators, so their hours are not compared")
 	case c.Hours != nil && *before.Accelerators != *after.Accelerators && c.Work.Unit == UnitSteps:
-		r.warn(c.After, "it has %d accelerators and not %d, and no log shows the size of a step; "+
+		r.warn(c.After, "its accelerators number %d and not %d, and no log shows the size of a step; "+
 			"if the batch changed too, these figures are wrong", *after.Accelerators, *before.Accelerators)
 	}
 	stepFactor := *c.StepSeconds.After / *c.StepSeconds.Before

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"chiphours/internal/human"
 	"chiphours/internal/router/slo"
 	"chiphours/internal/textio"
 )
@@ -89,7 +90,7 @@ func (r *reader) accessLog(text textio.Text) (err error) {
 		for i, request := range unanswered {
 			r.trace[request].Output = outputs[i*len(outputs)/len(unanswered)]
 		}
-		warning := fmt.Sprintf("%d requests were shed or failed, so they are given the lengths of other answers", len(unanswered))
+		warning := "the lengths of other answers stand in for " + human.Plural(len(unanswered), "shed or failed request")
 		r.warnings = append(r.warnings, warning)
 	}
 	r.warnings = append(r.warnings, "an access log does not show which prompts begin alike, so no prefix is cached")

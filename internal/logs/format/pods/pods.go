@@ -115,8 +115,8 @@ func Read(text format.Text) (result format.Result, err error) {
 			set.AddWait(wait)
 		}
 		if told.Unordered > 0 {
-			result.Warn("%s: left out %d pods that lack their time of creation or scheduling, or have them out of order",
-				text.File, told.Unordered)
+			result.Warn("%s: left out %s whose times of creation and scheduling are missing or out of order",
+				text.File, human.Plural(told.Unordered, "pod"))
 		}
 	}
 	if text.Wants.Has(format.Waits | format.NodeEvents) {

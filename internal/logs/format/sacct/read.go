@@ -119,10 +119,11 @@ func (r *reader) warn(result *format.Result) {
 	if r.startless > 0 && t.start == 0 && t.names != nil {
 		advise(" has no Start and End, so it gives causes but no queue time or hours")
 	} else if r.startless > 0 {
-		advise(": %d records have no Start, so their hours are not counted", r.startless)
+		advise(": the hours of %s with no Start are not counted", human.Plural(r.startless, "record"))
 	}
 	if r.endless > 0 {
-		advise(": %d records have no End or Elapsed, or end before they start, so their hours are not counted", r.endless)
+		advise(": the hours of %s with no End or Elapsed, or with an end before the start, are not counted",
+			human.Plural(r.endless, "record"))
 	}
 	if r.runaways > 0 {
 		result.Warn("%s lists %s as running over a day past the time limit, and all those hours count; "+
@@ -136,7 +137,7 @@ func (r *reader) warn(result *format.Result) {
 		advise(": sacct cut AllocTRES short, so some accelerator counts are not known")
 	}
 	if t.cutIDs > 0 {
-		advise(": sacct cut %d job ids short, so those would count again in another file", t.cutIDs)
+		advise(": sacct cut %s short, which would count again in another file", human.Plural(t.cutIDs, "job id"))
 	}
 	if t.steps > 0 && t.jobs == 0 {
 		advise(" has only jobs' steps, which repeat what the jobs held")

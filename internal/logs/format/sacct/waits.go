@@ -8,6 +8,7 @@ import (
 
 	"chiphours/internal/event"
 	"chiphours/internal/fleet/placement"
+	"chiphours/internal/human"
 	"chiphours/internal/logs/format"
 	"chiphours/internal/readings"
 	"chiphours/internal/stamp"
@@ -168,18 +169,23 @@ func (c *waits) finish(result *format.Result) {
 		result.Readings = append(result.Readings, &format.Readings{Set: &c.set})
 	}
 	if c.cutArrays > 0 {
-		result.Warn("%s: sacct cut the task lists of %d arrays short, so some waiting tasks are not counted; print it with: %s", file, c.cutArrays, Command)
+		result.Warn("%s: sacct cut the task list of %s short, so some waiting tasks are not counted; print it with: %s",
+			file, human.Plural(c.cutArrays, "array"), Command)
 	}
 	if c.fromSubmit > 0 {
-		result.Warn("%s: %d records have no Eligible, so their waits run from Submit and include dependencies and holds; print it with: %s", file, c.fromSubmit, Command)
+		result.Warn("%s: for %s with no Eligible, the wait runs from Submit and includes dependencies and holds; "+
+			"print it with: %s", file, human.Plural(c.fromSubmit, "record"), Command)
 	}
 	if c.unordered > 0 {
-		result.Warn("%s: left out %d records that lack a time, or start before they were eligible; print it with: %s", file, c.unordered, Command)
+		result.Warn("%s: left out %s with a time missing, or with Start before Eligible; print it with: %s",
+			file, human.Plural(c.unordered, "record"), Command)
 	}
 	if c.acrossClockChange > 0 {
-		result.Warn("%s has no time zone, and %d waits span a night when clocks may change; --timezone makes them exact", file, c.acrossClockChange)
+		result.Warn("%s has no time zone, and the clocks may have changed during %s; --timezone settles that",
+			file, human.Plural(c.acrossClockChange, "wait"))
 	}
 	if c.badArrays > 0 {
-		result.Warn("%s: the task lists of %d arrays are none that Slurm makes, so each counts as one task", file, c.badArrays)
+		result.Warn("%s: the task list of %s is none that Slurm makes, and counts as one task",
+			file, human.Plural(c.badArrays, "array"))
 	}
 }
