@@ -189,48 +189,59 @@ class _Period(TypedDict, total=False):
     to: Time
 
 
-class _Ledger(TypedDict, total=False):
-    accelerators: int
+class _Accounting(TypedDict, total=False):
     blocking_data_loading: bool
-    peak_tflops: float
-    price: float
     stall_after: Duration
 
 
-class JobQuery(_Ledger, _Period, total=False):
+class _Priced(TypedDict, total=False):
+    price: float | str | Mapping[str, float]
+
+
+class _Ledger(_Accounting, total=False):
+    accelerators: int
+    peak_tflops: float
+
+
+class _View(_Ledger, _Period, total=False):
     at: Time
     exclude: str | Sequence[str | tuple[Time, Time]]
     ideal_step_time: Duration
     mtbf: Duration
 
 
-class ReportFlags(_ReadingJobs, JobQuery, total=False):
+class JobQuery(_View, total=False):
+    price: float
+
+
+class ReportFlags(_ReadingJobs, _View, _Priced, total=False):
+    month: str
     min_goodput: float
     min_effective_goodput: float
     steps: bool
     workers: bool
 
 
-class DiagnoseFlags(_ReadingJobs, total=False):
+class DiagnoseFlags(_ReadingJobs, _Accounting, total=False):
     accelerators: int
     prometheus: str
 
 
-class CompareFlags(_ReadingJobs, _Ledger, total=False):
+class CompareFlags(_ReadingJobs, _Ledger, _Priced, total=False):
     max_regression: float | str
 
 
-class _Review(_Period, total=False):
+class _Review(_Period, _Priced, total=False):
     by: str | Sequence[str]
     month: str
     capacity: int
-    price: float | str | Mapping[str, float]
-    label: str | Mapping[str, str]
 
 
-class FleetFlags(_Reading, _Review, total=False):
+class FleetFlags(_Reading, _Review, _Accounting, total=False):
+    with_label: str | Mapping[str, str]
     prometheus: str
 
 
 class FleetQuery(_Review, total=False):
+    label: str | Mapping[str, str]
     timezone: str | tzinfo
