@@ -159,7 +159,7 @@ func (l *log) write(path string) {
 		if torn {
 			batch = append([]byte("\n"), batch...)
 		}
-		_, err := file.Write(batch)
+		err := appendInTurn(file, batch)
 		if torn = err != nil; torn {
 			l.fail(err)
 		}

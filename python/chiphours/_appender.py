@@ -1,7 +1,30 @@
 """Appends whole lines to a file that may be shared, and on a disk that may be full."""
 
+import fcntl
 import os
+import time
 from pathlib import Path
+
+# Like the locks of `chiphours run`, this lies far beyond any data, since some file systems enforce locks.
+_TURN = (1 << 48) - 1
+_PAUSES = [0.002 * 2**n for n in range(8)]
+
+
+def _take_turn(descriptor: int) -> None:
+    """Locks the file until it is closed. It gives up soon, since the holder may have been stopped.
+
+    NFS has no append: a host writes at the end that it last saw, over any other host's lines, unless a lock makes it
+    look again.
+    """
+    for pause in _PAUSES:
+        try:
+            fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _TURN)
+        except (BlockingIOError, PermissionError):
+            time.sleep(pause)
+        except OSError:  # the file system has no locks
+            return
+        else:
+            return
 
 
 class Appender:
@@ -24,7 +47,8 @@ class Appender:
             return
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with self._path.open("a+b", buffering=0) as file:
-            if file.tell() != self._end:
+            _take_turn(file.fileno())
+            if file.seek(0, os.SEEK_END) != self._end:
                 self._follow_another_writer(file.fileno(), file.tell())
             while self._unwritten:
                 taken = self._taken + file.write(self._unwritten[self._taken :])

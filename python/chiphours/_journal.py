@@ -82,7 +82,7 @@ class Journal:
     ) -> None:
         self.job = job
         self._arguments = (job, rank, logs_folder(directory), server, segment, follows)
-        # Appends from several hosts to one file can overwrite each other on NFS.
+        # On NFS with no locks, appends from several hosts to one file can overwrite each other.
         host = os.uname().nodename
         is_away = follows and segment is not None and segment.get("node") != host
         writer = host if rank is None or is_away else f"rank-{rank}"

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -216,3 +217,15 @@ def test_the_ranks_of_each_launch_are_one_job(steps_of_jobs):
 
     train_at_once(*launch(20, "29500"), *launch(30, "29501"))
     assert steps_of_jobs() == [20, 30]
+
+
+def test_writers_of_one_file_take_turns_but_never_wait_for_long(tmp_path):
+    path = tmp_path / "rank-0.jsonl"
+    holds = f"import fcntl, sys; f = open({str(path)!r}, 'a'); fcntl.lockf(f, fcntl.LOCK_EX); print(flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", holds], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        began = time.monotonic()
+        Appender(path, b"first\n").append(b"second\n")
+        waited = time.monotonic() - began
+        other.communicate(b"\n")
+    assert waited > 0.4 and path.read_bytes() == b"first\nsecond\n"
