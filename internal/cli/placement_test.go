@@ -44,7 +44,7 @@ func TestSlurmWaitsRunFromEligibleToStart(t *testing.T) {
 	asJSON(t, "placement", spring).requireWarning(t, "--timezone")
 	zoned := asJSON(t, "placement", spring, "--timezone", "Europe/Zurich")
 	zoned.require(t, figures{"groups.0.p50_ms": 36e5})
-	zoned.requireWarning(t, "run from Submit")
+	zoned.requireWarning(t, "runs from Submit")
 }
 
 func TestExactWaitsGiveExactQuantiles(t *testing.T) {

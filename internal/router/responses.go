@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"sync"
 
-	"chiphours/internal/router/tenant"
 	"chiphours/internal/router/wire"
 )
 
@@ -25,7 +24,7 @@ func (x *exchange) seek(id string) (engines string, isOwn bool) {
 		return id, true
 	}
 	_, all := x.tenantsKeys(x.inbound)
-	return tenant.Open(id, all)
+	return unseal(id, all)
 }
 
 // sealIDs keeps the engine's ids of responses from a tenant.
@@ -34,7 +33,7 @@ func (x *exchange) sealIDs(response *http.Response) {
 		return
 	}
 	sent, _ := x.tenantsKeys(x.inbound)
-	response.Body = wire.WithIDs(response.Body, func(id string) string { return tenant.Seal(id, sent) })
+	response.Body = wire.WithIDs(response.Body, func(id string) string { return seal(id, sent) })
 	delete(response.Header, "Content-Length")
 }
 

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"chiphours/internal/event"
-	"chiphours/internal/human"
 )
 
 // Point is a dated line of a file.
@@ -63,7 +62,7 @@ func (jumps Jumps) Warnings(file string) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("%s:%d: the clock goes back %s", file, jump.Line, what))
 	}
 	if more := len(jumps) - maxListed; more > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s: the clock goes back in %s", file, human.Plural(more, "more place")))
+		warnings = append(warnings, fmt.Sprintf("%s: the clock goes back in other places too (%d)", file, more))
 	}
 	return warnings
 }

@@ -221,7 +221,9 @@ def test_the_ranks_of_each_launch_are_one_job(steps_of_jobs):
 
 def test_writers_of_one_file_take_turns_but_never_wait_for_long(tmp_path):
     path = tmp_path / "rank-0.jsonl"
-    holds = f"import fcntl, sys; f = open({str(path)!r}, 'a'); fcntl.lockf(f, fcntl.LOCK_EX); print(flush=True); input()"
+    holds = (
+        f"import fcntl, sys; f = open({str(path)!r}, 'a'); fcntl.lockf(f, fcntl.LOCK_EX); print(flush=True); input()"
+    )
     with subprocess.Popen([sys.executable, "-c", holds], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         other.stdout.readline()
         began = time.monotonic()

@@ -1,4 +1,4 @@
-package tenant
+package router
 
 import (
 	"crypto/aes"
@@ -7,6 +7,8 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"strings"
+
+	"chiphours/internal/router/tenant"
 )
 
 // A tenant sees the id of a stored response only in sealed form, which no other tenant's key opens. So any router can
@@ -18,14 +20,14 @@ const (
 	tagBytes = 12
 )
 
-// Seal hides an engine's id of a response.
-func Seal(id string, key Digest) string {
-	tag := mac(key, "tag", id)[:tagBytes]
+// seal hides an engine's id of a response.
+func seal(id string, key tenant.Digest) string {
+	tag := macOf(key, "tag", id)[:tagBytes]
 	return sealedPrefix + base64.RawURLEncoding.EncodeToString(append(tag, mask(key, tag, []byte(id))...))
 }
 
-// Open returns the engine's id, if one of the keys sealed it.
-func Open(sealed string, keys []Digest) (id string, ok bool) {
+// unseal returns the engine's id, if one of the keys sealed it.
+func unseal(sealed string, keys []tenant.Digest) (id string, ok bool) {
 	data, err := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(sealed, sealedPrefix))
 	if err != nil || len(data) <= tagBytes {
 		return "", false
@@ -33,22 +35,22 @@ func Open(sealed string, keys []Digest) (id string, ok bool) {
 	tag := data[:tagBytes]
 	for _, key := range keys {
 		id = string(mask(key, tag, data[tagBytes:]))
-		if hmac.Equal(mac(key, "tag", id)[:tagBytes], tag) {
+		if hmac.Equal(macOf(key, "tag", id)[:tagBytes], tag) {
 			return id, true
 		}
 	}
 	return "", false
 }
 
-func mac(key Digest, purpose, text string) []byte {
+func macOf(key tenant.Digest, purpose, text string) []byte {
 	h := hmac.New(sha256.New, key[:])
 	h.Write([]byte(purpose + " " + text))
 	return h.Sum(nil)
 }
 
 // mask both encrypts and decrypts.
-func mask(key Digest, tag, text []byte) []byte {
-	block, _ := aes.NewCipher(mac(key, "key", "")) // its size is one of AES's
+func mask(key tenant.Digest, tag, text []byte) []byte {
+	block, _ := aes.NewCipher(macOf(key, "key", "")) // its size is one of AES's
 	start := make([]byte, aes.BlockSize)
 	copy(start, tag)
 	masked := make([]byte, len(text))
