@@ -193,3 +193,30 @@ func TestPushingOntoAReleasedStoreDoublesNothing(t *testing.T) {
 		}
 	}
 }
+
+// The first release stored an Orbax save without may_wait and since_previous_seconds, so it differs from today's event.
+func TestPushingOrbaxEntriesAgainDoublesNoSave(t *testing.T) {
+	t.Parallel()
+	var entries string
+	at := 1767225600
+	for step := range 30 {
+		entries += fmt.Sprintf(`{"job_name": "j", "step_count": %d, "step_start_time": %d}`+"\n", step, at)
+		if at += 10; step%10 == 4 {
+			entries += fmt.Sprintf(`{"step": %d, "event_type": "save", "directory": "gs://b/j", "synchronous": false, `+
+				`"checkpoint_manager_blocking_start_time": %d, "checkpoint_manager_blocking_duration_secs": 2, `+
+				`"time_between_consecutive_saves_sec": 95}`+"\n", step, at)
+			at += 7
+		}
+	}
+	path := file(t, entries)
+	current := succeed(t, "events", path)
+	stored := regexp.MustCompile(`"(may_wait|since_previous_seconds)":\w+,`).ReplaceAllString(current, "")
+	server := newServer(t).start()
+	if stored == current || server.post(stored) != http.StatusOK {
+		t.Fatalf("these were not stored as the first release did:\n%s", stored)
+	}
+	succeed(t, "push", path, "--server", server.url)
+	want := reportJob(t, path)
+	server.job(want).requireSameLedger(t, want)
+	server.job(want).require(t, figures{"checkpoints.0.count": 3})
+}
