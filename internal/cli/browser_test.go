@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -74,7 +73,7 @@ func evaluate[T any](p tab, expression string) T {
 
 func (p tab) requireText(selector, want string) {
 	p.Helper()
-	if got := evaluate[string](p, "document.querySelector('"+selector+"').innerText"); !strings.Contains(got, want) {
+	if got := evaluate[string](p, "document.querySelector('"+selector+"').innerText"); !testenv.Says(got, want) {
 		p.Errorf("%s shows %q, want %q in it", selector, got, want)
 	}
 }

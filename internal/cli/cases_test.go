@@ -20,15 +20,11 @@ import (
 func TestLogCases(t *testing.T) { runCases(t, "testdata/cases/*") }
 
 // These are cases too, but of real logs from public repositories, with model-labelled answers.
-func TestPublicLogCases(t *testing.T) { runCases(t, shared(t, "wild")) }
+func TestPublicLogCases(t *testing.T) { runCases(t, testenv.Shared(t, "wild")) }
 
 func runCases(t *testing.T, folders string) {
 	t.Helper()
-	cases, _ := filepath.Glob(filepath.Join(folders, "*", "want.json"))
-	if len(cases) == 0 {
-		t.Fatal("there are no cases")
-	}
-	for _, path := range cases {
+	for _, path := range testenv.Glob(t, filepath.Join(folders, "*", "want.json")) {
 		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) {
 			answer := readJSON[struct {
 				Args  []string
@@ -130,8 +126,7 @@ func TestRunsOnARealSlurm(t *testing.T) {
 func TestLogsAndOverlappingDumpsPushedApart(t *testing.T) {
 	t.Parallel()
 	server := newServer(t).start()
-	paths, _ := filepath.Glob("testdata/slurm/*.[lt]*")
-	for _, path := range paths {
+	for _, path := range testenv.Glob(t, "testdata/slurm/*.[lt]*") {
 		succeed(t, "push", path, "--server", server.url)
 	}
 	jobs := parseJobs(t, server.get("/api/v1/jobs"))

@@ -55,7 +55,7 @@ func TestCompareGatesOnSlowerStepsThoughTheyRaiseGoodput(t *testing.T) {
 }
 
 func TestEveryRealRunIsLikeItsOwnEvents(t *testing.T) {
-	runs, _ := filepath.Glob("testdata/runs/recorded-*")
+	runs := testenv.Glob(t, "testdata/runs/recorded-*")
 	for _, run := range append(runs, example, "testdata/runs/hf-trainer", "testdata/runs/console-trainer") {
 		baseline := filepath.Join(t.TempDir(), "baseline.jsonl")
 		succeed(t, "events", run, "-o", baseline)

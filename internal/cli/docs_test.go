@@ -19,8 +19,7 @@ import (
 func manual(t *testing.T) map[string]string {
 	texts := map[string]string{}
 	for _, pattern := range []string{"README.md", "CONTRIBUTING.md", "docs/*.md", "docs/tasks/*.md", "examples/*/README.md"} {
-		pages, _ := filepath.Glob(pattern)
-		for _, page := range pages {
+		for _, page := range testenv.Glob(t, pattern) {
 			texts[page] = read(t, page)
 		}
 	}

@@ -10,10 +10,11 @@ import (
 	"chiphours/internal/server/store"
 	"chiphours/internal/server/store/postgres"
 	"chiphours/internal/testenv"
+	"chiphours/internal/testenv/pgtest"
 )
 
 func TestIntegrationNoAcknowledgedEventIsLostToAFailover(t *testing.T) {
-	primary := testenv.StartPostgres(t)
+	primary := pgtest.Start(t)
 	standby := primary.StartStandby()
 	// The server must wait for the standby even where the database's default is not to.
 	primary.SQL("ALTER DATABASE postgres SET synchronous_commit = local")
@@ -37,13 +38,13 @@ func TestIntegrationNoAcknowledgedEventIsLostToAFailover(t *testing.T) {
 }
 
 func TestIntegrationTheReleasedDumpOpensWhole(t *testing.T) {
-	database := testenv.StartPostgres(t)
+	database := pgtest.Start(t)
 	database.Restore(read(t, released+"postgres.sql"))
 	requireWhole(t, newServer(t, "--store", database.URL()).start())
 }
 
 func postgresStore(t *testing.T) *store.Store {
-	st, err := postgres.Open(t.Context(), testenv.StartPostgres(t).URL())
+	st, err := postgres.Open(t.Context(), pgtest.Start(t).URL())
 	testenv.Must(t, err)
 	t.Cleanup(func() { testenv.Must(t, st.Close()) })
 	return st

@@ -9,11 +9,12 @@ import (
 
 	"chiphours/internal/hostlist"
 	"chiphours/internal/simulate"
+	"chiphours/internal/testenv"
 )
 
 func TestRealNodeFaultsGiveTheirKnownAnswers(t *testing.T) {
 	t.Parallel()
-	review := reviewOf(t, shared(t, "data/node-faults/events.txt"))
+	review := reviewOf(t, testenv.Shared(t, "node-faults/events.txt"))
 	review.require(t, figures{
 		"total.down_node_hours": about{77551.7, 0.05}, "total.down_accelerator_hours": nil, "total.capacity_accelerator_hours": nil,
 		"nodes.0.node": "gpu189", "nodes.0.outages": 14,
@@ -37,24 +38,26 @@ func TestARealSlurmsRecordsGiveTheirKnownHours(t *testing.T) {
 	const (
 		firstFourteen = 2*22 + 2*73 + 2*113 + 2*23 + 2*14 + 40 + 15 + 15 + 14 + 2*36
 		later         = (1+3)*18 + 16*16 + 16*47 + 32*5 + 8*16 + 8*47 + 3 + 32
+		// Only the JSON says for how long 25_0 has run.
+		running = 32 * 8
 	)
 	for _, c := range []struct {
 		files   string
 		seconds float64
 	}{
 		{"sacct-all.txt", firstFourteen}, {"sacct-epoch.txt", firstFourteen},
-		{"sacct3.txt", firstFourteen + later}, {"sacct3.json", firstFourteen + later},
-		{"sacct3.txt sacct3.json sacct-all.txt sacct-epoch.txt sacct-fixed.txt", firstFourteen + later},
+		{"sacct3.txt", firstFourteen + later}, {"sacct3.json", firstFourteen + later + running},
+		{"sacct3.txt sacct3.json sacct-all.txt sacct-epoch.txt sacct-fixed.txt", firstFourteen + later + running},
 	} {
 		t.Run(c.files, func(t *testing.T) {
 			var paths []string
 			for name := range strings.FieldsSeq(c.files) {
-				paths = append(paths, shared(t, "data/slurm/"+name))
+				paths = append(paths, testenv.Shared(t, "slurm/"+name))
 			}
 			reviewOf(t, paths...).require(t, figures{"total.allocated_accelerator_hours": about{c.seconds / 3600, 1e-5}})
 		})
 	}
-	reviewOf(t, shared(t, "data/slurm/sacct-fixed.txt")).require(t, figures{"total.allocated_accelerator_hours": nil})
+	reviewOf(t, testenv.Shared(t, "slurm/sacct-fixed.txt")).require(t, figures{"total.allocated_accelerator_hours": nil})
 }
 
 func TestAFleetsBadNodesAreListedToExclude(t *testing.T) {

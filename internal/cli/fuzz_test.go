@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +20,7 @@ import (
 	"chiphours/internal/readings"
 	"chiphours/internal/router/slo"
 	"chiphours/internal/simulate"
+	"chiphours/internal/testenv"
 )
 
 // FuzzReport sends any bytes through detection, every reader, stitching and the ledger.
@@ -100,8 +100,7 @@ func FuzzReadings(f *testing.F) {
 
 // FuzzSettings sends any text to the readers of what users type.
 func FuzzSettings(f *testing.F) {
-	profiles, _ := filepath.Glob("internal/logs/format/textlog/profiles/*.yaml")
-	for _, path := range profiles {
+	for _, path := range testenv.Glob(f, "internal/logs/format/textlog/profiles/*.yaml") {
 		text, _ := os.ReadFile(path)
 		f.Add(string(text))
 	}

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"chiphours/internal/testenv"
 )
 
 func TestALowGoodputExitsWithThreeAfterItsReport(t *testing.T) {
@@ -25,7 +27,7 @@ func TestALowGoodputExitsWithThreeAfterItsReport(t *testing.T) {
 		{"--min-goodput 50 --job mlp-demo " + stepless, 0, ""},
 	} {
 		r := chiphours("", append([]string{"report", example, "--format", "json"}, strings.Fields(c.args)...)...)
-		if r.status != c.status || !strings.Contains(r.stderr, c.mentions) || len(parseJobs(t, r.stdout)) == 0 {
+		if r.status != c.status || !testenv.Says(r.stderr, c.mentions) || len(parseJobs(t, r.stdout)) == 0 {
 			t.Errorf("%s: exit %d, %q", c.args, r.status, r.stderr)
 		}
 	}

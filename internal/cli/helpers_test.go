@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"chiphours/internal/cli"
+	"chiphours/internal/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -58,7 +59,7 @@ func succeed(t *testing.T, args ...string) string {
 
 func requireFailure(t *testing.T, status int, mentions string, args ...string) {
 	t.Helper()
-	if r := chiphours("", args...); r.status != status || !strings.Contains(r.stderr, mentions) || r.stdout != "" {
+	if r := chiphours("", args...); r.status != status || !testenv.Says(r.stderr, mentions) || r.stdout != "" {
 		t.Errorf("%v: exit %d, %q; want exit %d and a message with %q", args, r.status, r.stderr, status, mentions)
 	}
 }
@@ -137,10 +138,11 @@ func (j job) require(t *testing.T, want figures) {
 	}
 }
 
+// requireWarning takes "" to mean that there is none.
 func (j job) requireWarning(t *testing.T, mentions string) {
 	t.Helper()
-	if warnings := fmt.Sprint(j["warnings"]); !strings.Contains(warnings, mentions) {
-		t.Errorf("no warning mentions %q: %s", mentions, warnings)
+	if warnings := strings.Trim(fmt.Sprint(j["warnings"]), "[]"); !testenv.Says(warnings, mentions) {
+		t.Errorf("the warnings are %q, want %q", warnings, mentions)
 	}
 }
 
@@ -148,6 +150,9 @@ func (j job) requireWarning(t *testing.T, mentions string) {
 func (j job) requireSameLedger(t *testing.T, want job) {
 	t.Helper()
 	for _, field := range []string{"start", "end", "state", "seconds", "disruptions", "steps_redone", "steps_unsaved", "productive_steps", "checkpoints", "accelerator_hours"} {
+		if _, found := want[field]; !found {
+			t.Fatalf("the job to compare with has no %s", field)
+		}
 		if got, want := fmt.Sprint(j[field]), fmt.Sprint(want[field]); got != want {
 			t.Errorf("%s is %s, want %s", field, got, want)
 		}
@@ -190,14 +195,4 @@ func readJSON[T any](t *testing.T, path string) (value T) {
 		t.Fatal(err)
 	}
 	return value
-}
-
-// shared returns a path in the folder of other people's data, or skips the test.
-func shared(t *testing.T, path string) string {
-	t.Helper()
-	path = filepath.Join("..", "shared", "data", path)
-	if _, err := os.Stat(path); err != nil {
-		t.Skipf("%s is absent: it is other people's data, and is kept outside the project", path)
-	}
-	return path
 }

@@ -12,11 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"chiphours/internal/simulate"
-
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
+
+	"chiphours/internal/simulate"
+	"chiphours/internal/testenv"
 )
 
 const example = "examples/preempted-run"
@@ -100,7 +101,7 @@ func TestTextLogsHoweverTheyAreSaved(t *testing.T) {
 
 func TestEventsGiveTheSameReportAsTheirLogs(t *testing.T) {
 	simulated := folder(t, simulate.Printer{}.Files(simulate.Frameworks["maxtext"], simulate.Play(simulate.Start, simulate.TwoKills), 5001))
-	cases, _ := filepath.Glob("testdata/ledger/*.jsonl")
+	cases := testenv.Glob(t, "testdata/ledger/*.jsonl")
 	for _, logs := range append(cases, example, "testdata/runs/hf-trainer", "testdata/runs/tensorboard-only", simulated) {
 		got, want := reportJob(t, file(t, succeed(t, "events", logs))), reportJob(t, logs)
 		got.requireSameLedger(t, want)

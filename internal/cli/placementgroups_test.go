@@ -2,7 +2,6 @@ package cli_test
 
 import (
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -83,8 +82,7 @@ func TestAPendingArrayIsOneLineAndLosesTheTasksThatStart(t *testing.T) {
 
 func TestThereIsOneSacctCommand(t *testing.T) {
 	texts := manual(t)
-	scripts, _ := filepath.Glob("deploy/*.sbatch")
-	for _, script := range scripts {
+	for _, script := range testenv.Glob(t, "deploy/*.sbatch") {
 		text, err := os.ReadFile(script)
 		testenv.Must(t, err)
 		texts[script] = string(text)

@@ -142,7 +142,7 @@ func TestIntegrationEveryPanelHasData(t *testing.T) {
 		"job: Goodput": {0.58, 0.03}, "checkpoints: Time for one restore": {5, 0},
 		"workers: Cumulative time in heavy hitters": {150, 0},
 	} {
-		if got := shown[panel]; len(got) == 0 || math.Abs(got[0]-want.value) > want.within {
+		if got := shown[panel]; len(got) == 0 || !testenv.Within(got[0]-want.value, want.within) {
 			t.Errorf("%s shows %v, want %v", panel, got, want)
 		}
 	}
@@ -165,7 +165,7 @@ func TestIntegrationEveryCapacityPanelHasData(t *testing.T) {
 	shown := startPrometheus(t, addresses...).runDashboards("capacity")
 
 	// The largest bar is the capacity. It counts once, though two servers export it.
-	if got := shown["capacity: Accelerator-hours of the last 30 days"]; len(got) == 0 || math.Abs(got[0]-16*8*30*24) > 0.01 {
+	if got := shown["capacity: Accelerator-hours of the last 30 days"]; len(got) == 0 || !testenv.Within(got[0]-16*8*30*24, 0.01) {
 		t.Errorf("the dashboard shows %v", shown)
 	}
 }
@@ -180,7 +180,7 @@ func TestIntegrationAlertsFireWhenTheyShould(t *testing.T) {
 
 func TestIntegrationRaysSamplesAreReadBackFromPrometheus(t *testing.T) {
 	var scrapes atomic.Int64
-	files, _ := filepath.Glob(captures + "ray-2.54.0-[1-4]*")
+	files := testenv.Glob(t, captures+"ray-2.54.0-[1-4]*")
 	ray := endpoint(t, func(w http.ResponseWriter, _ *http.Request) {
 		if n := scrapes.Add(1); n <= 4 { // as in Ray, the gauges then vanish
 			fmt.Fprint(w, read(t, files[n-1]))

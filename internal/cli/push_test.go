@@ -18,8 +18,8 @@ import (
 func TestPushedLogsGiveTheLedgerOfReport(t *testing.T) {
 	t.Parallel()
 	server := newServer(t).start()
-	cases, _ := filepath.Glob("testdata/ledger/*.jsonl")
-	runs, _ := filepath.Glob("testdata/runs/*")
+	cases := testenv.Glob(t, "testdata/ledger/*.jsonl")
+	runs := testenv.Glob(t, "testdata/runs/*")
 	runs = slices.DeleteFunc(runs, func(path string) bool {
 		return slices.Contains([]string{"console-lightning-rich", "kubernetes", "scripts", "systemds"}, filepath.Base(path))
 	})

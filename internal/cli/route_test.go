@@ -166,7 +166,7 @@ func TestReplayRepeatsLongRequestsLess(t *testing.T) {
 // Of these traces, the policy was tuned on the conversation alone.
 func TestPredictedBeatsItsPeersOnPublicTraces(t *testing.T) {
 	for trace, bounds := range map[string]string{"azure_llm_2023_conv.csv": "ttft=1s,tpot=100ms", "azure_llm_2023_code.csv": "ttft=2s,tpot=200ms", "mooncake_conversation.jsonl": "ttft=10s,tpot=100ms"} {
-		args := []string{"replay", shared(t, "traces/"+trace), "--load=0.85", "--arrivals=poisson", "--slo", bounds}
+		args := []string{"replay", testenv.Shared(t, "traces/"+trace), "--load=0.85", "--arrivals=poisson", "--slo", bounds}
 		got := asJSON(t, append(args, "--policy=predicted,least-in-flight,kthena")...)
 		of := func(policy int, figure string) float64 {
 			return got.at(fmt.Sprint("policies.", policy, ".", figure)).(float64)
@@ -176,7 +176,7 @@ func TestPredictedBeatsItsPeersOnPublicTraces(t *testing.T) {
 		}
 		asJSON(t, append(args, "--policy=predicted", "--cold-replicas=2")...).require(t, figures{"policies.0.cold_share": about{0.85, 0.35}})
 	}
-	asJSON(t, "replay", shared(t, "traces/azure_llm_2023_conv.csv"), "--load=0.85", "--shed", "--policy=predicted").require(t, figures{
+	asJSON(t, "replay", testenv.Shared(t, "traces/azure_llm_2023_conv.csv"), "--load=0.85", "--shed", "--policy=predicted").require(t, figures{
 		"replica_requests_per_second": about{7.2, 0.02}, "policies.0.attainment_percent": about{97, 1}, "policies.0.shed_percent": about{2.4, 0.1},
 	})
 }

@@ -5,14 +5,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"chiphours/internal/testenv"
 )
 
 func checkCases(t *testing.T, folder string) {
-	cases, _ := filepath.Glob(filepath.Join(folder, "*.want.json"))
-	if len(cases) == 0 {
-		t.Fatalf("no cases in %s", folder)
-	}
-	for _, path := range cases {
+	for _, path := range testenv.Glob(t, filepath.Join(folder, "*.want.json")) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			answer := readJSON[job](t, path)
 			args := []string{strings.Replace(path, ".want.json", ".jsonl", 1)}
@@ -36,7 +34,7 @@ func checkCases(t *testing.T, folder string) {
 
 func TestWorkedCases(t *testing.T) { checkCases(t, "testdata/ledger") }
 
-func TestCasesOfMLGoodputMeasurement(t *testing.T) { checkCases(t, shared(t, "peer-tests")) }
+func TestCasesOfMLGoodputMeasurement(t *testing.T) { checkCases(t, testenv.Shared(t, "peer-tests")) }
 
 func TestRealRunsAgreeWithTheirOwnStopwatch(t *testing.T) {
 	for _, run := range []string{"hf-trainer", "tensorboard-only", "recorded-jax", "recorded-trainer", "recorded-lightning", "recorded-torchrun"} {
@@ -109,7 +107,8 @@ func TestPublicLogsAgreeWithTheirFacts(t *testing.T) {
 				"productive_steps": "last_step", "steps_redone": "steps_redone", "disruptions": "restarts_reaching_training",
 				"seconds.checkpoint_restore": "restore_seconds_total", "seconds.checkpoint_save": "checkpoint_blocking_seconds_total",
 			},
-			others: figures{"start": "2025-10-26T05:32:14.852Z", "cause": "disk_full", "accelerators": 4, "steps_unsaved": 100, "ideal_step_seconds": about{8.36, 0.01}},
+			others:  figures{"start": "2025-10-26T05:32:14.852Z", "cause": "disk_full", "accelerators": 4, "steps_unsaved": 100, "ideal_step_seconds": about{8.36, 0.01}},
+			warning: "no time zone",
 		},
 		"mllog/nemo-llama405b-512gpu": {
 			facts: map[string]string{
@@ -124,7 +123,7 @@ func TestPublicLogsAgreeWithTheirFacts(t *testing.T) {
 		},
 	} {
 		t.Run(sample, func(t *testing.T) {
-			path := shared(t, "logs/"+sample)
+			path := testenv.Shared(t, "logs/"+sample)
 			facts, got := readJSON[job](t, filepath.Join(path, "facts.json")), reportJob(t, path)
 			for field, key := range c.facts {
 				c.others[field] = facts[key]
@@ -136,7 +135,7 @@ func TestPublicLogsAgreeWithTheirFacts(t *testing.T) {
 }
 
 func TestSacctAloneGivesQueueTimeButNoGoodput(t *testing.T) {
-	path := shared(t, "logs/sacct/parsable-with-steps")
+	path := testenv.Shared(t, "logs/sacct/parsable-with-steps")
 	facts, jobs := readJSON[job](t, filepath.Join(path, "facts.json"))["jobs"].([]any), reportJobs(t, path)
 	if len(jobs) != len(facts) {
 		t.Fatalf("%d jobs, want %d", len(jobs), len(facts))
@@ -152,7 +151,7 @@ func TestSacctAloneGivesQueueTimeButNoGoodput(t *testing.T) {
 }
 
 func TestAFolderOfUnrelatedPublicLogsGivesAJobForEach(t *testing.T) {
-	if jobs := reportJobs(t, shared(t, "logs")); len(jobs) != 7 {
+	if jobs := reportJobs(t, testenv.Shared(t, "logs")); len(jobs) != 7 {
 		t.Errorf("%d jobs, want 7", len(jobs))
 	}
 }

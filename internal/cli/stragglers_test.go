@@ -2,10 +2,11 @@ package cli_test
 
 import (
 	"fmt"
-	"math"
 	"reflect"
 	"strings"
 	"testing"
+
+	"chiphours/internal/testenv"
 )
 
 func TestPublishedStragglerTraces(t *testing.T) {
@@ -18,10 +19,10 @@ func TestPublishedStragglerTraces(t *testing.T) {
 			"pace.stragglers.0": "(no such item)", "pace.imbalance.slow_group.ranks.0": 6, "pace.imbalance.slow_group.ranks.1": 7,
 		}},
 	} {
-		j := reportJob(t, shared(t, "stragglers/"+name+".jsonl"))
+		j := reportJob(t, testenv.Shared(t, "stragglers/"+name+".jsonl"))
 		j.require(t, c.want)
 		total := j["total_seconds"].(float64)
-		if slowdown := total / (total - j.at("pace.straggler_seconds").(float64)); math.Abs(slowdown/c.slowdown-1) > 0.1 {
+		if slowdown := total / (total - j.at("pace.straggler_seconds").(float64)); !testenv.Within(slowdown/c.slowdown-1, 0.1) {
 			t.Errorf("%s: the slowdown is %g, and %g was published", name, slowdown, c.slowdown)
 		}
 	}
@@ -105,7 +106,7 @@ func TestWorkersShowsTheWorstOfMany(t *testing.T) {
 
 func TestWorkersTellsAHungRankFromOneThatWasStopped(t *testing.T) {
 	for name, isBehind := range map[string]bool{"hung": true, "killed": false} {
-		text := succeed(t, "workers", shared(t, "cases/diagnosis/torchrun-rank-"+name+"/logs/chiphours-logs"))
+		text := succeed(t, "workers", testenv.Shared(t, "cases/diagnosis/torchrun-rank-"+name+"/logs/chiphours-logs"))
 		if strings.HasPrefix(text, "4 workers\nrank 3 is behind") != isBehind {
 			t.Errorf("%s: %s", name, text)
 		}

@@ -81,7 +81,9 @@ func TestPackagesReachOnlyWhatTheyMay(t *testing.T) {
 			t.Errorf("%s has no place in the layout", name)
 		}
 		for reached, by := range reach(t, name, map[string]string{}) {
-			if !within(reached, tree+" "+allowed) || within(reached, "simulate testenv logs/format/formattest") {
+			const forTests = "simulate testenv logs/format/formattest"
+			leaksTestCode := within(reached, forTests) && !within(name, "testenv")
+			if !within(reached, tree+" "+allowed) || leaksTestCode {
 				t.Errorf("%s reaches %s, which %s imports", name, reached, by)
 			}
 		}

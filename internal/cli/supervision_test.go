@@ -79,7 +79,7 @@ func (s *supervised) requireEnd(t *testing.T, status, events string) {
 
 func (s *supervised) awaitOutput(t *testing.T, text string) {
 	t.Helper()
-	testenv.Eventually(t, "it prints "+text, func() bool { return strings.Contains(s.Output(), text) })
+	testenv.Eventually(t, "it prints "+text, func() bool { return testenv.Says(s.Output(), text) })
 }
 
 func TestAHangIsNamedStoppedAndRestarted(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"chiphours/internal/simulate"
+	"chiphours/internal/testenv"
 )
 
 // The answers are each log's batch times its sequence length over its median step time, and its own median TFLOP/s.
@@ -29,7 +30,7 @@ func TestRealLogsGiveTheirThroughput(t *testing.T) {
 		},
 	} {
 		t.Run(path, func(t *testing.T) {
-			job(reportJob(t, shared(t, "logs/"+path))["throughput"].(map[string]any)).require(t, want)
+			job(reportJob(t, testenv.Shared(t, "logs/"+path))["throughput"].(map[string]any)).require(t, want)
 		})
 	}
 }

@@ -37,7 +37,7 @@ func asJSON(t *testing.T, args ...string) job {
 func requireText(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
-		if !strings.Contains(strings.Join(strings.Fields(text), " "), part) {
+		if !testenv.Says(strings.Join(strings.Fields(text), " "), part) {
 			t.Errorf("%q is missing from:\n%s", part, text)
 		}
 	}
@@ -163,10 +163,10 @@ func TestOurMergeOfSystemDSAgreesWithItsOwn(t *testing.T) {
 }
 
 func TestSystemDSsOwnExamples(t *testing.T) {
-	asJSON(t, "workers", shared(t, "systemds/systemds-coordinator.txt"), shared(t, "systemds/systemds-worker.txt"), shared(t, "systemds/systemds-local.txt")).require(t, figures{
+	asJSON(t, "workers", testenv.Shared(t, "systemds/systemds-coordinator.txt"), testenv.Shared(t, "systemds/systemds-worker.txt"), testenv.Shared(t, "systemds/systemds-local.txt")).require(t, figures{
 		"total.gc_count": 3, "total.jit_seconds": 3.328, "total.cache_hits_memory": 11058, "coordinators.0.jit_seconds": 1.406, "total.heavy_hitters.1.name": "tsmm",
 	})
-	asJSON(t, "workers", shared(t, "systemds/systemds-comma-locale.txt")).require(t, figures{"total.execution_seconds": 0.47})
+	asJSON(t, "workers", testenv.Shared(t, "systemds/systemds-comma-locale.txt")).require(t, figures{"total.execution_seconds": 0.47})
 }
 
 const systemDSWorker = `Federated Worker SystemDS Statistics:

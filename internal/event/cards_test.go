@@ -1,10 +1,10 @@
 package event_test
 
 import (
-	"math"
 	"testing"
 
 	"chiphours/internal/event"
+	"chiphours/internal/testenv"
 )
 
 func TestASliceIsItsShareOfACard(t *testing.T) {
@@ -17,7 +17,7 @@ func TestASliceIsItsShareOfACard(t *testing.T) {
 	} {
 		var cards event.Cards
 		cards.Add(kind, 3)
-		if got := cards.Share(); math.Abs(got-want) > 1e-9 {
+		if got := cards.Share(); !testenv.Within(got-want, 1e-9) {
 			t.Errorf("%q has a share of %v, want %v", kind, got, want)
 		}
 	}

@@ -3,7 +3,6 @@ package ledger_test
 import (
 	"cmp"
 	"flag"
-	"math"
 	"math/rand/v2"
 	"os"
 	"reflect"
@@ -15,6 +14,7 @@ import (
 
 	"chiphours/internal/event"
 	"chiphours/internal/ledger"
+	"chiphours/internal/testenv"
 )
 
 // TestMain seeds the properties; -rapid.seed=0 draws fresh cases.
@@ -189,7 +189,7 @@ func TestAdjacentWindowsAddUp(t *testing.T) {
 			if before.Time[c]+after.Time[c] != whole.Time[c] {
 				t.Errorf("%v: %v + %v is not %v", c, before.Time[c], after.Time[c], whole.Time[c])
 			}
-			if whole.AcceleratorHours != nil && math.Abs(before.AcceleratorHours[c]+after.AcceleratorHours[c]-whole.AcceleratorHours[c]) > 1e-9 {
+			if whole.AcceleratorHours != nil && !testenv.Within(before.AcceleratorHours[c]+after.AcceleratorHours[c]-whole.AcceleratorHours[c], 1e-9) {
 				t.Errorf("%v: the accelerator-hours do not add up", c)
 			}
 		}

@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"chiphours/internal/ledger"
+	"chiphours/internal/testenv"
 )
 
 func TestAWandBFolderIsOneJobAndCountsOnce(t *testing.T) {
-	recorded, _ := filepath.Glob("../../testdata/runs/wandb/*/*.wandb.gz")
+	recorded := testenv.Glob(t, "../../testdata/runs/wandb/*/*.wandb.gz")
 	data, err := os.ReadFile(recorded[0])
 	must(t, err)
 	var printed string

@@ -19,6 +19,7 @@ import (
 	"chiphours/internal/segment"
 	"chiphours/internal/segment/group"
 	"chiphours/internal/segment/merge"
+	"chiphours/internal/testenv"
 )
 
 const may11 = event.Time(1778486400e9)
@@ -142,6 +143,7 @@ func figuresOf(r *report.Report) (f figures) {
 }
 
 func TestLogsWithNoDate(t *testing.T) {
+	const noDate = "the log has no date"
 	noLoss := math.NaN()
 	slurm, named := segment.Run{Allocations: []string{"5001"}}, segment.Run{Name: "j"}
 	hourLater := may11.Add(time.Hour)
@@ -150,48 +152,48 @@ func TestLogsWithNoDate(t *testing.T) {
 		want    figures
 		warning string
 	}{
-		"alone": {logsOf(attempt{path: "a", last: 60}), figures{1, 0, 0, 0, 600, 600}, "the log has no date"},
+		"alone": {logsOf(attempt{path: "a", last: 60}), figures{1, 0, 0, 0, 600, 600}, noDate},
 		"a sweep at one pace": {
 			logsOf(attempt{path: "x/1.log", last: 60}, attempt{path: "x/2.log", last: 60, seed: 0.01}),
-			figures{2, 0, 0, 0, 1200, 1200}, "",
+			figures{2, 0, 0, 0, 1200, 1200}, noDate,
 		},
 		"a sweep with no losses": {
 			logsOf(attempt{path: "x/1.log", last: 60, seed: noLoss}, attempt{path: "x/2.log", last: 60, seed: noLoss}),
-			figures{2, 0, 0, 0, 1200, 1200}, "",
+			figures{2, 0, 0, 0, 1200, 1200}, noDate,
 		},
 		"one seed, run twice": {
 			logsOf(attempt{path: "x/1.log", last: 60}, attempt{path: "x/2.log", last: 60, pace: 11 * time.Second}),
-			figures{2, 0, 0, 0, 1260, 1260}, "",
+			figures{2, 0, 0, 0, 1260, 1260}, noDate,
 		},
 		"a copy": {
-			logsOf(attempt{path: "x/a", last: 60}, attempt{path: "y/b", last: 60}), figures{1, 0, 0, 0, 600, 600}, "",
+			logsOf(attempt{path: "x/a", last: 60}, attempt{path: "y/b", last: 60}), figures{1, 0, 0, 0, 600, 600}, noDate,
 		},
 		"an earlier copy": {
-			logsOf(attempt{path: "x/a", last: 25}, attempt{path: "y/b", last: 60}), figures{1, 0, 0, 0, 600, 600}, "",
+			logsOf(attempt{path: "x/a", last: 25}, attempt{path: "y/b", last: 60}), figures{1, 0, 0, 0, 600, 600}, noDate,
 		},
 		"two ranks": {
 			logsOf(attempt{path: "x/rank0.log", last: 60}, attempt{path: "x/rank1.log", last: 55, seed: 0.5}),
-			figures{1, 0, 0, 0, 600, 600}, "",
+			figures{1, 0, 0, 0, 600, 600}, noDate,
 		},
 		"a resume": {
 			logsOf(attempt{path: "x/z", last: 44100, stride: 10, pace: time.Second}, attempt{path: "x/a", first: 44001, last: 600000, stride: 10, pace: time.Second}),
-			figures{1, 0, 1, 100, 600100, 600000}, "",
+			figures{1, 0, 1, 100, 600100, 600000}, noDate,
 		},
 		"a resume within the time of an echo": {
 			logsOf(attempt{path: "x/a", last: 60, pace: time.Second}, attempt{path: "x/b", first: 58, last: 90, pace: time.Second}),
-			figures{1, 0, 1, 3, 93, 90}, "",
+			figures{1, 0, 1, 3, 93, 90}, noDate,
 		},
 		"a resume in another folder": {
 			logsOf(attempt{path: "ann/a", last: 60}, attempt{path: "bo/b", first: 58, last: 90, seed: 0.1}),
-			figures{2, 0, 0, 0, 930, 930}, "",
+			figures{2, 0, 0, 0, 930, 930}, noDate,
 		},
 		"a resume at another loss": {
 			logsOf(attempt{path: "x/a", last: 60}, attempt{path: "x/b", first: 58, last: 90, seed: 9}),
-			figures{2, 0, 0, 0, 930, 930}, "",
+			figures{2, 0, 0, 0, 930, 930}, noDate,
 		},
 		"a branch off an old checkpoint": {
 			logsOf(attempt{path: "x/a", last: 600}, attempt{path: "x/b", first: 101, last: 150, seed: 0.1}),
-			figures{2, 0, 0, 0, 6500, 6500}, "",
+			figures{2, 0, 0, 0, 6500, 6500}, noDate,
 		},
 		"a resume of either of two": {
 			logsOf(attempt{path: "x/a", last: 60}, attempt{path: "x/b", last: 60, seed: 0.1}, attempt{path: "x/c", first: 58, last: 90, seed: 0.2}),
@@ -199,19 +201,19 @@ func TestLogsWithNoDate(t *testing.T) {
 		},
 		"a resume of its namesake": {
 			logsOf(attempt{path: "x/a", last: 60}, attempt{path: "x/b", last: 60, seed: 0.1}, attempt{path: "x/b_2", first: 58, last: 90, seed: 0.2}),
-			figures{2, 0, 1, 3, 1530, 1500}, "",
+			figures{2, 0, 1, 3, 1530, 1500}, noDate,
 		},
 		"a rotated file": {
 			logsOf(attempt{path: "x/a.log.1", last: 60}, attempt{path: "x/a.log", first: 61, last: 90}),
-			figures{1, 0, 0, 0, 900, 900}, "",
+			figures{1, 0, 0, 0, 900, 900}, noDate,
 		},
 		"from scratch under one name": {
 			logsOf(attempt{path: "b", last: 20, Run: named}, attempt{path: "a", last: 60, seed: 0.1, Run: named}),
-			figures{1, 0, 1, 20, 800, 600}, "",
+			figures{1, 0, 1, 20, 800, 600}, noDate,
 		},
 		"two attempts in a file": {
 			logsOf(attempt{path: "a", last: 60}, attempt{path: "a", first: 51, last: 90, after: 600 * time.Second, line: 100}),
-			figures{1, 0, 1, 10, 1000, 900}, "",
+			figures{1, 0, 1, 10, 1000, 900}, noDate,
 		},
 		"its tracker": {
 			logsOf(attempt{path: "x/a", last: 60}, attempt{path: "tb/e", last: 60, stride: 5, at: may11, tracker: true}),
@@ -219,15 +221,15 @@ func TestLogsWithNoDate(t *testing.T) {
 		},
 		"its tracker, which saw time that it left out": {
 			logsOf(attempt{path: "x/a", last: 60}, attempt{path: "tb/e", last: 60, pace: 12 * time.Second, at: may11, tracker: true}),
-			figures{1, 1, 0, 0, 720, 720}, "",
+			figures{1, 1, 0, 0, 720, 720}, "by the steps that it shares with tb/e",
 		},
 		"a tracker beside a bar with no loss": {
 			logsOf(attempt{path: "x/a", last: 60, seed: noLoss}, attempt{path: "x/tb/e", last: 60, at: may11, tracker: true}),
-			figures{1, 1, 0, 0, 600, 600}, "",
+			figures{1, 1, 0, 0, 600, 600}, "by the steps that it shares with x/tb/e",
 		},
 		"another run's tracker": {
 			logsOf(attempt{path: "x/a", last: 60}, attempt{path: "x/tb/e", last: 60, seed: 2, at: may11, tracker: true}),
-			figures{2, 1, 0, 0, 1200, 1200}, "",
+			figures{2, 1, 0, 0, 1200, 1200}, noDate,
 		},
 		"before a dated attempt in its file": {
 			logsOf(attempt{path: "nohup.out", last: 60}, attempt{path: "nohup.out", first: 51, last: 90, at: may11, line: 100}),
@@ -258,14 +260,14 @@ func TestLogsWithNoDate(t *testing.T) {
 		"the records of a requeue": {
 			append(logsOf(attempt{path: "a", last: 60, Run: slurm}, attempt{path: "a", first: 51, last: 90, after: 600 * time.Second, line: 100, Run: slurm}),
 				record(may11, 700*time.Second, event.Preemption), record(hourLater, 500*time.Second, event.NoCause)),
-			figures{1, 1, 1, 10, 4160, 900}, "",
+			figures{1, 1, 1, 10, 4160, 900}, "at the end of the time that sacct.txt shows",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for range 2 {
 				r := reportOn(c.logs, ledger.View{})
 				warnings := strings.Join(render.Warnings(r), "\n")
-				if got := figuresOf(r); got != c.want || !strings.Contains(warnings, c.warning) {
+				if got := figuresOf(r); got != c.want || !testenv.Says(warnings, c.warning) {
 					t.Errorf("got %+v, want %+v and the warning %q among\n%s", got, c.want, c.warning, warnings)
 				}
 				showsNoPlaceholder(t, r)
@@ -316,7 +318,7 @@ func TestAJobWithNoDateIsInNoWindow(t *testing.T) {
 		{ledger.View{Exclude: []event.Interval{all}}, 600, "nothing could be excluded"},
 	} {
 		r := reportOn(logs, c.view)
-		if j := r.Jobs[0]; j.TotalSeconds != c.total || !strings.Contains(strings.Join(j.Warnings, "\n"), c.warning) {
+		if j := r.Jobs[0]; j.TotalSeconds != c.total || !testenv.Says(strings.Join(j.Warnings, "\n"), c.warning) {
 			t.Errorf("%+v: %v s, with the warnings %q", c.view, j.TotalSeconds, j.Warnings)
 		}
 		showsNoPlaceholder(t, r)

@@ -177,7 +177,7 @@ func (r *rig) ask(path, body string, headers ...string) reply {
 
 func (r *rig) expect(got reply, status int, mentions string) {
 	r.t.Helper()
-	if got.StatusCode != status || !strings.Contains(got.text, mentions) || got.err != nil {
+	if got.StatusCode != status || !testenv.Says(got.text, mentions) || got.err != nil {
 		r.t.Errorf("%d %s (%v), want %d with %q", got.StatusCode, got.text, got.err, status, mentions)
 	}
 }

@@ -57,13 +57,13 @@ func TestOnlyTheAdminTokenDeletes(t *testing.T) {
 					o.Access = test.access
 					o.Log = slog.New(slog.NewTextHandler(&log, nil))
 				})
-				s.require(http.StatusOK, "", ingest, s.completed("j"), asWriter)
-				s.require(status, "", deletion, "", "Authorization: Bearer "+token)
+				s.requireStatus(http.StatusOK, ingest, s.completed("j"), asWriter)
+				s.requireStatus(status, deletion, "", "Authorization: Bearer "+token)
 				after, logged := http.StatusOK, `"refused to delete" path=/api/v1/jobs/j from=192.0.2.1`
 				if status == http.StatusNoContent {
 					after, logged = http.StatusNotFound, `"deleted a job" job=j id=id-1 from=192.0.2.1`
 				}
-				s.require(after, "", "GET /api/v1/jobs/j", "", "Authorization: Bearer reader")
+				s.requireStatus(after, "GET /api/v1/jobs/j", "", "Authorization: Bearer reader")
 				if !strings.Contains(log.String(), logged) {
 					t.Errorf("the log has %s", &log)
 				}
@@ -92,7 +92,7 @@ func TestTakingASegmentBackNeedsItsKeyAndIsLogged(t *testing.T) {
 	}
 	s.shows("/api/v1/jobs", `"job":"j"`, `"job":"named"`)
 	withdraw(key)
-	s.require(http.StatusNotFound, "", "GET /api/v1/jobs/j", "")
+	s.requireStatus(http.StatusNotFound, "GET /api/v1/jobs/j", "")
 	if !strings.Contains(log.String(), `"a sender took a segment back" segment=`+key+" from=") {
 		t.Errorf("the log has %s", &log)
 	}
@@ -117,22 +117,22 @@ func TestASignInReadsForAWeekAndNeverWrites(t *testing.T) {
 	s.require(http.StatusUnauthorized, "not this server", "POST /sign-in", "token=writer", form)
 	var cookie string
 	for next, want := range map[string]string{"/jobs/a%252Fb": "/jobs/a%2Fb", "/%3Fby%3Dteam": "/?by=team", "//example.com/": "/", "https://example.com/jobs/j": "/jobs/j"} {
-		answer := s.require(http.StatusSeeOther, "", "POST /sign-in", "token=reader&next="+next, form)
+		answer := s.requireStatus(http.StatusSeeOther, "POST /sign-in", "token=reader&next="+next, form)
 		if got := answer.Header().Get("Location"); got != want {
 			t.Errorf("%s leads to %s", next, got)
 		}
 		cookie, _, _ = strings.Cut("Cookie: "+answer.Header().Get("Set-Cookie"), ";")
 	}
 	s.require(http.StatusOK, "No jobs yet", "GET /", "", cookie)
-	s.require(http.StatusUnauthorized, "", ingest, s.completed("j"), cookie)
-	s.require(http.StatusUnauthorized, "", "GET /", "", strings.Replace(cookie, "=", "=9", 1))
+	s.requireStatus(http.StatusUnauthorized, ingest, s.completed("j"), cookie)
+	s.requireStatus(http.StatusUnauthorized, "GET /", "", strings.Replace(cookie, "=", "=9", 1))
 	s.now = 8 * 24 * 3600
-	s.require(http.StatusUnauthorized, "", "GET /", "", cookie)
+	s.requireStatus(http.StatusUnauthorized, "GET /", "", cookie)
 }
 
 func TestAWebPageCannotUseAnOpenServer(t *testing.T) {
 	s := newSite(t)
-	s.require(http.StatusForbidden, "", ingest, s.completed("j"), "Sec-Fetch-Site: cross-site")
+	s.requireStatus(http.StatusForbidden, ingest, s.completed("j"), "Sec-Fetch-Site: cross-site")
 	s.require(http.StatusForbidden, "localhost", "GET /api/v1/jobs", "", "Host: example.com")
 	s.require(http.StatusOK, `"jobs":[]`, "GET /api/v1/jobs", "", "Host: [::1]:9480")
 }

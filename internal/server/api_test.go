@@ -100,8 +100,8 @@ func TestAnyNameCanBeAskedForAndDeleted(t *testing.T) {
 		s.send(s.completed(name))
 		s.shows(path, `"total_seconds":100`)
 		s.shows("/jobs/"+url.PathEscape(name), "80.0%")
-		s.require(http.StatusNoContent, "", "DELETE "+path, "", asAdmin)
-		s.require(http.StatusNotFound, "", "GET "+path, "")
+		s.requireStatus(http.StatusNoContent, "DELETE "+path, "", asAdmin)
+		s.requireStatus(http.StatusNotFound, "GET "+path, "")
 		s.send(s.attempt(name, 490, 0, 0))
 		s.shows(path, `"total_seconds":20,`)
 	}
@@ -113,7 +113,7 @@ func TestRetention(t *testing.T) {
 		s.send(s.completed("j"))
 		s.now = 7200
 		s.server.Upkeep(t.Context())
-		s.require(status, "", "GET /api/v1/jobs/j", "")
+		s.requireStatus(status, "GET /api/v1/jobs/j", "")
 	}
 }
 

@@ -104,7 +104,7 @@ func TestADamagedJobIsNamedAndHarmsNoOther(t *testing.T) {
 			s.shows("/healthz", "ok")
 			s.require(http.StatusInternalServerError, "is damaged", "GET /api/v1/jobs/id-1/events", "")
 
-			s.require(http.StatusNoContent, "", "DELETE /api/v1/jobs/"+test.job, "", asAdmin)
+			s.requireStatus(http.StatusNoContent, "DELETE /api/v1/jobs/"+test.job, "", asAdmin)
 			for _, path := range append(test.lacking, "/metrics") {
 				if text := s.call("GET "+path, "").Body.String(); strings.Contains(text, "is damaged") {
 					t.Errorf("%s still tells of damage", path)

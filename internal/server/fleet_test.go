@@ -21,7 +21,10 @@ func TestTheFleetsReviewAddsUpTheJobs(t *testing.T) {
 	}
 	s.shows("/api/v1/fleet?label=team=vision", `"total":{"jobs":1,`)
 	s.shows("/metrics", `chiphours_fleet_accelerator_seconds{window="1d",level="effective"} 128`)
-	for _, wrong := range []string{"month=April", "timezone=Mars", "capacity=-1", "price=2,50", "by=day,week", "label=team"} {
-		s.require(http.StatusBadRequest, "", "GET /api/v1/fleet?"+wrong, "")
+	for wrong, mentions := range map[string]string{
+		"month=April": "April", "timezone=Mars": "want a zone", "capacity=-1": "capacity", "price=2,50": "with a point",
+		"by=day,week": "week", "label=team": "label",
+	} {
+		s.require(http.StatusBadRequest, mentions, "GET /api/v1/fleet?"+wrong, "")
 	}
 }

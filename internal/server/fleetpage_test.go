@@ -34,7 +34,7 @@ var listedName = regexp.MustCompile(`<td class="first"><a href="/jobs/[^"]*">([^
 // lists takes the number of rows in the first page's list of jobs, and its first names.
 func (s *site) lists(query string, count int, first ...string) {
 	s.Helper()
-	_, list, _ := strings.Cut(s.require(http.StatusOK, "", "GET /?"+query, "").Body.String(), `id="jobs"`)
+	_, list, _ := strings.Cut(s.requireStatus(http.StatusOK, "GET /?"+query, "").Body.String(), `id="jobs"`)
 	var names []string
 	for _, match := range listedName.FindAllStringSubmatch(list, -1) {
 		names = append(names, match[1])
@@ -76,7 +76,7 @@ func TestTheFirstPageIsTheReviewOfAPeriod(t *testing.T) {
 
 func TestTheListOfJobsExportsWithLabels(t *testing.T) {
 	s := withJobs(t)
-	records, err := csv.NewReader(s.require(http.StatusOK, "", "GET /jobs.csv?price=9&jobs.page=2", "").Body).ReadAll()
+	records, err := csv.NewReader(s.requireStatus(http.StatusOK, "GET /jobs.csv?price=9&jobs.page=2", "").Body).ReadAll()
 	testenv.Must(t, err)
 	for title, want := range map[string]string{
 		"job": "run-60", "allocated_accelerator_hours": "1.666667", "lost_cost": "3", "goodput_percent": "80", "labels.team": "'=ads",

@@ -103,7 +103,7 @@ func TestJobsAreDeletedOnADiskThatSomethingElseFilled(t *testing.T) {
 	for _, job := range []string{"1", "2"} {
 		fill()
 		s.requireFull()
-		s.require(http.StatusNoContent, "", "DELETE /api/v1/jobs/"+job, "", asAdmin)
+		s.requireStatus(http.StatusNoContent, "DELETE /api/v1/jobs/"+job, "", asAdmin)
 	}
 	testenv.Must(t, hog.Truncate(0))
 	s.requireWell()
@@ -115,5 +115,5 @@ func TestJobsAreDeletedOnADiskThatSomethingElseFilled(t *testing.T) {
 	testenv.Must(t, err)
 	s.restart()
 	s.requireFull()
-	s.require(http.StatusNoContent, "", "DELETE /api/v1/jobs/0", "", asAdmin)
+	s.requireStatus(http.StatusNoContent, "DELETE /api/v1/jobs/0", "", asAdmin)
 }

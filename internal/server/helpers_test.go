@@ -91,10 +91,19 @@ func (s *site) call(line, body string, headers ...string) *httptest.ResponseReco
 	return answer
 }
 
+func (s *site) requireStatus(status int, line, body string, headers ...string) *httptest.ResponseRecorder {
+	s.Helper()
+	answer := s.call(line, body, headers...)
+	if answer.Code != status {
+		s.Errorf("%s: %d %.600s\nwant %d", line, answer.Code, answer.Body, status)
+	}
+	return answer
+}
+
 func (s *site) require(status int, mentions, line, body string, headers ...string) *httptest.ResponseRecorder {
 	s.Helper()
 	answer := s.call(line, body, headers...)
-	if answer.Code != status || !strings.Contains(answer.Body.String(), mentions) {
+	if answer.Code != status || !testenv.Says(answer.Body.String(), mentions) {
 		s.Errorf("%s: %d %.600s\nwant %d with %s", line, answer.Code, answer.Body, status, mentions)
 	}
 	return answer
@@ -120,6 +129,6 @@ func (s *site) shows(path string, texts ...string) {
 
 func get[T any](s *site, path string) (value T) {
 	s.Helper()
-	testenv.Must(s, json.Unmarshal(s.require(http.StatusOK, "", "GET "+path, "").Body.Bytes(), &value))
+	testenv.Must(s, json.Unmarshal(s.requireStatus(http.StatusOK, "GET "+path, "").Body.Bytes(), &value))
 	return value
 }

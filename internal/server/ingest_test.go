@@ -51,7 +51,7 @@ func TestRecorderAndOrbaxEntriesAreTaken(t *testing.T) {
 	s.now = 100
 	save := fmt.Sprintf(`{"step": 0, "event_type": "save", "directory": "gs://b", "checkpoint_manager_blocking_start_time": %d, "checkpoint_manager_blocking_duration_secs": 3}`, s.start+5)
 	s.require(http.StatusBadRequest, "line 1: the entry names no job", ingest, save)
-	s.require(http.StatusOK, "", ingest+"?job=j", save)
+	s.requireStatus(http.StatusOK, ingest+"?job=j", save)
 	s.send(fmt.Sprintf("\ufeff"+`{"job_name": "j", "job_start_time": %d}`+"\r\n\r\n"+`{"jsonPayload": {"job_name": "j", "job_end_time": %d.0}}`, s.start, s.start+50))
 	s.shows("/api/v1/jobs/j", `"total_seconds":50`, `"checkpoint_save":3`)
 }

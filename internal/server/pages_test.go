@@ -41,17 +41,17 @@ func TestABrowserThatIsLostIsLedBack(t *testing.T) {
 	for _, path := range []string{"/nowhere", "/jobs/nobody", "/jobs/"} {
 		s.require(http.StatusNotFound, `<a href="/workers">Workers</a>`, "GET "+path, "", browser)
 	}
-	s.require(http.StatusMethodNotAllowed, "", "GET /api/v1/events", "")
+	s.requireStatus(http.StatusMethodNotAllowed, "GET /api/v1/events", "")
 }
 
 func TestSigningOutDropsTheCookie(t *testing.T) {
 	s := guarded(t)
 	s.require(http.StatusOK, `action="/sign-out"`, "GET /", "", "Authorization: Bearer reader")
-	cookies := s.require(http.StatusSeeOther, "", "POST /sign-out", "").Result().Cookies()
+	cookies := s.requireStatus(http.StatusSeeOther, "POST /sign-out", "").Result().Cookies()
 	if len(cookies) != 1 || cookies[0].Name != "chiphours_session" || cookies[0].MaxAge >= 0 {
 		t.Errorf("the cookies are %v", cookies)
 	}
-	s.require(http.StatusForbidden, "", "POST /sign-out", "", "Sec-Fetch-Site: cross-site")
+	s.requireStatus(http.StatusForbidden, "POST /sign-out", "", "Sec-Fetch-Site: cross-site")
 	if strings.Contains(newSite(t).call("GET /", "").Body.String(), "Sign out") {
 		t.Error("a server with no read token offers to sign out")
 	}

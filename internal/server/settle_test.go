@@ -29,7 +29,7 @@ func (s *site) settle(awake int) {
 
 func (s *site) text(path string) string {
 	s.Helper()
-	return s.require(http.StatusOK, "", "GET "+path, "").Body.String()
+	return s.requireStatus(http.StatusOK, "GET "+path, "").Body.String()
 }
 
 // derived sends lines in a segment, under a name that joins nothing.
@@ -109,8 +109,8 @@ func TestSettledJobsAreListedInPagesDeletedAndExpired(t *testing.T) {
 	}
 	s.shows("/metrics", "chiphours_omitted_jobs 297")
 
-	s.require(http.StatusNoContent, "", "DELETE /api/v1/jobs/job-001", "", asAdmin)
-	s.require(http.StatusNotFound, "", "GET /api/v1/jobs/id-2", "")
+	s.requireStatus(http.StatusNoContent, "DELETE /api/v1/jobs/job-001", "", asAdmin)
+	s.requireStatus(http.StatusNotFound, "GET /api/v1/jobs/id-2", "")
 	s.shows("/api/v1/fleet", `"total":{"jobs":299,`)
 	s.now = 3 * 3600
 	s.settle(0)

@@ -1,8 +1,9 @@
 package supervise
 
 import (
-	"math"
 	"testing"
+
+	"chiphours/internal/testenv"
 )
 
 func TestSlurmsGPUsAreCounted(t *testing.T) {
@@ -28,7 +29,7 @@ func TestSlurmsGPUsAreCounted(t *testing.T) {
 		"the user's own count":        {variables{"CHIPHOURS_ACCELERATORS": "5", "SLURM_GPUS": "3"}, 5, 0},
 	} {
 		accelerators, share := countAccelerators(c.variables.get)
-		if accelerators != c.accelerators || math.Abs(share-c.share) > 1e-9 {
+		if accelerators != c.accelerators || !testenv.Within(share-c.share, 1e-9) {
 			t.Errorf("%s: %d with a share of %v, want %d and %v", name, accelerators, share, c.accelerators, c.share)
 		}
 	}

@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"chiphours/internal/testenv"
 )
 
 const (
@@ -125,11 +126,7 @@ func TestWhatFollowsABarIsALineOfItsOwn(t *testing.T) {
 }
 
 func TestRealLogsAreNotMasked(t *testing.T) {
-	paths, _ := filepath.Glob("../../testdata/*/*.log")
-	if len(paths) == 0 {
-		t.Fatal("no logs")
-	}
-	for _, path := range paths {
+	for _, path := range testenv.Glob(t, "../../testdata/*/*.log") {
 		text, err := os.ReadFile(path)
 		if err != nil || !bytes.Equal(secrets{}.hide(text, span{0, len(text)}), text) {
 			t.Errorf("%s is changed: %v", path, err)

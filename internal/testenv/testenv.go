@@ -1,5 +1,5 @@
-// Package testenv starts the real programs that tests run against. Each listens
-// on loopback only, and is stopped when its test ends.
+// Package testenv holds the checks that tests share, and starts the real programs that they run against. Each
+// listens on loopback only, and is stopped when its test ends.
 package testenv
 
 import (
@@ -13,14 +13,6 @@ import (
 	"testing"
 	"time"
 )
-
-// Must fails the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // The system gives no port of this range to a connection, which could otherwise take one before its server listens.
 const firstPort, portCount = 15_000, 15_000

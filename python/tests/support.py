@@ -18,10 +18,17 @@ ROOT = Path(__file__).parents[2]
 
 
 def shared(path):
-    found = ROOT.parent / "shared" / "data" / path
-    if not found.exists():
-        pytest.skip(f"{found} is absent: it is other people's data, and is kept outside the project")
-    return found
+    data = ROOT.parent / "shared" / "data"
+    if not data.exists():
+        pytest.skip(f"{data} is absent: it is other people's data, and is kept outside the project")
+    return data / path
+
+
+def glob(folder, pattern):
+    """Fails if no path matches, since a loop over none would check nothing."""
+    paths = sorted(Path(folder).glob(pattern))
+    assert paths, f"no path in {folder} matches {pattern}"
+    return paths
 
 
 def start(source, *options):

@@ -190,7 +190,7 @@ print("trained")
 
 def assert_one_warning(done, mentions):
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (0, "trained\n", 1), done.stderr
-    assert mentions in done.stderr
+    assert mentions and mentions in done.stderr
 
 
 def test_an_unwritable_folder_gives_one_warning():

@@ -54,7 +54,8 @@ def test_the_first_line_says_whose_the_rest_are(monkeypatch, variables, fields):
     always = {"chiphours": 1, "type": "segment", "job": "train", "named": False, "node": HOST, "host": HOST}
     assert first == always | fields
     assert re.fullmatch(r"[\w-]{12}", key) and {event["segment"] for event in rest} == {key}
-    for event in events("job_start") + events("job_end"):
+    (started,), (ended,) = events("job_start"), events("job_end")
+    for event in (started, ended):
         assert (event["node"], event.get("allocation")) == (HOST, variables.get("SLURM_JOB_ID"))
 
 

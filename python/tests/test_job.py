@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import chiphours
-from support import ROOT, chiphours_json, events, report, run
+from support import ROOT, chiphours_json, events, glob, report, run
 
 
 @pytest.fixture
@@ -239,5 +239,5 @@ def test_a_framework_that_tells_of_work_afterwards_can_be_recorded(clock):
 
 
 def test_integrations_use_no_private_member_of_a_job():
-    for path in (ROOT / "python/chiphours/integrations").glob("*.py"):
+    for path in glob(ROOT, "python/chiphours/integrations/*.py"):
         assert not re.findall(r"job\._\w+", path.read_text()), path

@@ -20,7 +20,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from chiphours import compat
-from support import shared
+from support import glob, shared
 
 START = datetime(2025, 1, 1, tzinfo=timezone.utc)
 
@@ -47,7 +47,7 @@ def is_borrowed(member):
     return inspect.ismodule(member) or not is_own
 
 
-MODULES = sorted(path.stem for path in Path(library.goodput.__file__).parent.glob("[!_]*.py"))
+MODULES = sorted(path.stem for path in glob(Path(library.goodput.__file__).parent, "[!_]*.py"))
 
 
 def test_every_module_is_there():

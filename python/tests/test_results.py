@@ -16,7 +16,7 @@ import pytest
 
 import chiphours
 from chiphours import types as shapes
-from support import ROOT, chiphours_json, run
+from support import ROOT, chiphours_json, events, run
 
 RUN = ROOT / "examples/preempted-run"
 MONTH = ROOT / "examples/cluster-month"
@@ -179,7 +179,8 @@ def test_the_client_sends_its_token_and_reads_the_workers(monkeypatch, server):
     monkeypatch.setenv("CHIPHOURS_READ_TOKEN", "a-long-enough-read-token")
     server.start()
     chiphours.Job("a", server=server.url).close()
-    assert chiphours.Client(server.url).workers("a", top=1)["total"]["cpu_seconds"] >= 0
+    total = chiphours.Client(server.url).workers("a", top=1)["total"]
+    assert total["cpu_seconds"] == pytest.approx(events("worker_stats")[-1]["stats"]["cpu_seconds"])
     with pytest.raises(chiphours.ServerError) as raised:
         chiphours.Client(server.url, token="wrong").jobs()
     assert raised.value.status == 401

@@ -67,6 +67,7 @@ def test_short_steps_with_many_waits_are_sampled_without_bias():
 
 def test_the_records_of_unequal_ranks_nest():
     fast, slow = (train(Device(), 3000, lambda _, seconds=seconds: seconds, 0.01) for seconds in (0.4, 0.9))
+    assert fast and slow
     for (a, b, _), (c, d, _) in itertools.product(fast, slow):
         assert b <= c or d <= a or a <= c < d <= b or c <= a < b <= d
 

@@ -10,11 +10,12 @@ import (
 	"chiphours/internal/diagnose/pace"
 	"chiphours/internal/event"
 	"chiphours/internal/ledger"
+	"chiphours/internal/testenv"
 )
 
 func near(t *testing.T, what string, got, want, slack float64) {
 	t.Helper()
-	if math.Abs(got-want) > slack {
+	if !testenv.Within(got-want, slack) {
 		t.Errorf("%s is %g, want %g", what, got, want)
 	}
 }

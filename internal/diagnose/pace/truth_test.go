@@ -3,13 +3,13 @@ package pace_test
 import (
 	"flag"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"testing"
 	"time"
 
 	"chiphours/internal/diagnose/pace"
 	"chiphours/internal/ledger"
+	"chiphours/internal/testenv"
 )
 
 var seeds = flag.Uint64("seeds", 5, "how many runs of each generated job to try")
@@ -105,7 +105,7 @@ func TestEachLossIsWithinATenthOfTheTruth(t *testing.T) {
 					l := r.ledger()
 					for loss, got := range whole(l).Losses {
 						want := r.truth[loss]
-						if math.Abs(got.Time.Seconds()-want) > max(want/10, l.Length().Seconds()/200) {
+						if !testenv.Within(got.Time.Seconds()-want, max(want/10, l.Length().Seconds()/200)) {
 							wrong = append(wrong, fmt.Sprintf("%s %.0f, want %.0f", pace.Loss(loss),
 								got.Time.Seconds(), want))
 						}

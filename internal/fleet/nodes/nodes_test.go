@@ -13,6 +13,7 @@ import (
 	"chiphours/internal/fleet/nodes"
 	"chiphours/internal/hostlist"
 	"chiphours/internal/simulate"
+	"chiphours/internal/testenv"
 )
 
 const hours = 1000
@@ -163,7 +164,7 @@ func TestJobsThatShareANodeExposeItOnce(t *testing.T) {
 	for range 8 {
 		s.run("n02", 0, hours, fleet.Completed)
 	}
-	if got := s.node("n01").Expected; math.Abs(got-0.5) > 0.001 {
+	if got := s.node("n01").Expected; !testenv.Within(got-0.5, 0.001) {
 		t.Errorf("it is expected to have %v of the failure, want half", got)
 	}
 }
@@ -183,7 +184,7 @@ func TestTheChanceIsCloseToTheBinomials(t *testing.T) {
 				want += term
 			}
 		}
-		if got := s.node("n01").Chance; math.Abs(got/want-1) > 0.2 {
+		if got := s.node("n01").Chance; !testenv.Within(got/want-1, 0.2) {
 			t.Errorf("%+v has a chance of %v, want %v", c, got, want)
 		}
 	}

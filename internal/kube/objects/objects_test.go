@@ -2,7 +2,6 @@ package objects_test
 
 import (
 	"fmt"
-	"math"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"chiphours/internal/kube/objects"
 	"chiphours/internal/segment/gang"
 	"chiphours/internal/simulate/k8s"
+	"chiphours/internal/testenv"
 )
 
 func minute(n int) event.Time {
@@ -95,7 +95,7 @@ func TestAcceleratorsAreCountedInCards(t *testing.T) {
 		if allocation.IsUncounted {
 			got = unknown
 		}
-		if math.Abs(got-c.cards) > 1e-6 || (len(told.Warnings) == 1) != (c.cards == unknown) {
+		if !testenv.Within(got-c.cards, 1e-6) || (len(told.Warnings) == 1) != (c.cards == unknown) {
 			t.Errorf("%s: %v cards, want %v; %q", name, got, c.cards, told.Warnings)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"chiphours/internal/ledger/advice"
+	"chiphours/internal/testenv"
 )
 
 const day = 86400
@@ -25,10 +26,10 @@ func TestPublishedIntervals(t *testing.T) {
 		{advice.Model{Save: 300, MTBF: mtbf(6.5)}, 2305.8, 0, 0.05},
 		{advice.Model{Save: 200, MTBF: 100}, 200, 100, 0},
 	} {
-		if got := c.model.Young(); math.Abs(got-c.young) > c.within {
+		if got := c.model.Young(); !testenv.Within(got-c.young, c.within) {
 			t.Errorf("%+v: Young gives %v, want %v", c.model, got, c.young)
 		}
-		if got := c.model.Daly(); c.daly != 0 && math.Abs(got-c.daly) > c.within {
+		if got := c.model.Daly(); c.daly != 0 && !testenv.Within(got-c.daly, c.within) {
 			t.Errorf("%+v: Daly gives %v, want %v", c.model, got, c.daly)
 		}
 	}
@@ -37,7 +38,7 @@ func TestPublishedIntervals(t *testing.T) {
 func TestGoodputAgreesWithMetasEstimate(t *testing.T) {
 	const restart = 300
 	for ettr, m := range map[float64]advice.Model{0.8979: {Save: 300, MTBF: mtbf(1)}, 0.9205: {Save: 10, MTBF: mtbf(6.5)}} {
-		if got := m.Goodput(m.Young()) * math.Exp(-restart/m.MTBF); math.Abs(got-ettr) > 0.003 {
+		if got := m.Goodput(m.Young()) * math.Exp(-restart/m.MTBF); !testenv.Within(got-ettr, 0.003) {
 			t.Errorf("%+v: %v, want about %v", m, got, ettr)
 		}
 		if best := m.Daly(); m.Goodput(best) < m.Goodput(0.98*best) || m.Goodput(best) < m.Goodput(1.02*best) {

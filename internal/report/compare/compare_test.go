@@ -12,6 +12,7 @@ import (
 	"chiphours/internal/ledger"
 	"chiphours/internal/report"
 	"chiphours/internal/report/compare"
+	"chiphours/internal/testenv"
 )
 
 // plan is a run whose truth is known. Its lengths are in seconds.
@@ -132,7 +133,7 @@ func require(t *testing.T, name string, f compare.Figure, before, after float64)
 	t.Helper()
 	if f.Before == nil || f.After == nil {
 		t.Errorf("%s is not known", name)
-	} else if math.Abs(*f.Before-before)+math.Abs(*f.After-after) > 1e-3 {
+	} else if !testenv.Within(math.Abs(*f.Before-before)+math.Abs(*f.After-after), 1e-3) {
 		t.Errorf("%s went from %g to %g, want %g to %g", name, *f.Before, *f.After, before, after)
 	}
 }
@@ -240,7 +241,7 @@ func TestVerdictsFollowTheCostOfTheSameWork(t *testing.T) {
 			if got.Verdict != c.verdict || *got.Passed != c.passes {
 				t.Errorf("it is %s, with a regression of %g%%", got.Verdict, got.RegressionPercent)
 			}
-			if !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
+			if !testenv.Says(warnings, c.warning) {
 				t.Errorf("the warnings are %q, want %q", warnings, c.warning)
 			}
 		})

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"chiphours/internal/router/config"
+	"chiphours/internal/testenv"
 )
 
 func TestTenantsAreCheckedAndNoKeyIsQuoted(t *testing.T) {
@@ -22,7 +23,7 @@ func TestTenantsAreCheckedAndNoKeyIsQuoted(t *testing.T) {
 		if _, err := config.Parse([]byte("tenants: [" + tenants + "]")); err != nil {
 			said = err.Error()
 		}
-		if (said == "") != (mentions == "") || !strings.Contains(said, mentions) || strings.Contains(said, "sk-secret") {
+		if !testenv.Says(said, mentions) || strings.Contains(said, "sk-secret") {
 			t.Errorf("%s gives %q, want %q", tenants, said, mentions)
 		}
 	}

@@ -61,10 +61,8 @@ sglang_num_queue_reqs 0`},
 
 func TestRealScrapes(t *testing.T) {
 	for name, want := range map[string]string{"vllm_v1_metrics.prom": "72.6 0.1", "sglang_old_metrics_excerpt.prom": "214 0.117 162 2826 0.28"} {
-		text, err := os.ReadFile("../../../../shared/data/traces/" + name)
-		if err != nil {
-			t.Skip("it is other people's data, and is kept outside the project:", err)
-		}
+		text, err := os.ReadFile(testenv.Shared(t, "traces/"+name))
+		testenv.Must(t, err)
 		if got := after(t, "", string(text)); !strings.HasPrefix(got, want) {
 			t.Errorf("%s: %s, want %s", name, got, want)
 		}

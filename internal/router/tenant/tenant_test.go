@@ -1,7 +1,6 @@
 package tenant_test
 
 import (
-	"math"
 	"slices"
 	"testing"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"chiphours/internal/router/tenant"
+	"chiphours/internal/testenv"
 )
 
 func TestLimitsHoldOverAnyStretchOfTime(t *testing.T) {
@@ -101,7 +101,7 @@ func TestTokensAreSharedByWeightAndPriorityIsStrict(t *testing.T) {
 		q.Resize(rapid.IntRange(1, 4).Draw(r, "capacity"))
 		serve(q, 100, map[*tenant.Tenant]int{a: 4000}) // what one has used alone is not held against it
 		served := serve(q, 1000, map[*tenant.Tenant]int{a: size.Draw(r, "a"), b: size.Draw(r, "b"), low: 1})
-		if ratio := served[a] / served[b]; math.Abs(ratio/weight-1) > 0.15 || served[low] > 4 {
+		if ratio := served[a] / served[b]; !testenv.Within(ratio/weight-1, 0.15) || served[low] > 4 {
 			r.Fatalf("a had %.2f times b's tokens, and the low priority %v", ratio, served[low])
 		}
 		if !q.IsIdle() || q.Running != 0 || a.Waiting+b.Waiting+low.Waiting != 0 {

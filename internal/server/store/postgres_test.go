@@ -8,11 +8,11 @@ import (
 
 	"chiphours/internal/server/store"
 	"chiphours/internal/server/store/postgres"
-	"chiphours/internal/testenv"
+	"chiphours/internal/testenv/pgtest"
 )
 
 func TestIntegrationPostgreSQL(t *testing.T) {
-	server := testenv.StartPostgres(t)
+	server := pgtest.Start(t)
 	// The store must not depend on the database's defaults.
 	server.SQL("ALTER ROLE CURRENT_USER SET default_transaction_isolation = 'repeatable read'")
 	empty := func(t *testing.T) database {

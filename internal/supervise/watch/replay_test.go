@@ -16,6 +16,7 @@ import (
 	"chiphours/internal/segment"
 	"chiphours/internal/segment/merge"
 	"chiphours/internal/supervise/policy"
+	"chiphours/internal/testenv"
 	"chiphours/internal/textio"
 )
 
@@ -38,15 +39,14 @@ const never = 1000 * time.Hour
 
 // CHIPHOURS_REPLAY may hold a pattern for other folders of logs.
 func TestNoHealthyRealJobIsStopped(t *testing.T) {
-	const data = "../../../../shared/data/"
-	patterns := []string{data + "logs/*", data + "wild/*", data + "slurm", data + "cases/*/*"}
-	if other := os.Getenv("CHIPHOURS_REPLAY"); other != "" {
-		patterns = []string{other}
+	patterns := []string{os.Getenv("CHIPHOURS_REPLAY")}
+	if patterns[0] == "" {
+		data := testenv.Shared(t, "")
+		patterns = []string{data + "/logs/*", data + "/wild/*", data + "/slurm", data + "/cases/*/*"}
 	}
 	r := &replay{t: t, files: map[string]bool{}}
 	for _, pattern := range patterns {
-		folders, _ := filepath.Glob(pattern)
-		for _, folder := range folders {
+		for _, folder := range testenv.Glob(t, pattern) {
 			options := logs.Options{Settings: format.Settings{Wants: format.Events}}
 			for _, job := range logs.NewReader([]string{folder}, options).Read().Jobs {
 				r.job(job)
@@ -54,7 +54,7 @@ func TestNoHealthyRealJobIsStopped(t *testing.T) {
 		}
 	}
 	if len(r.files) == 0 {
-		t.Skip("the shared data is absent")
+		t.Fatal("no log was replayed")
 	}
 	t.Logf("%d logs, %d attempts, %.0f hours; stopped in a stall that ended by itself: %d",
 		len(r.files), r.attempts, r.length.Hours(), r.stallKills)

@@ -3,7 +3,6 @@ package flight_test
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"chiphours/internal/logs/format"
 	"chiphours/internal/logs/format/flight"
 	"chiphours/internal/logs/format/formattest"
+	"chiphours/internal/testenv"
 )
 
 const (
@@ -36,8 +36,7 @@ func resultOf(t failer, name, content string) format.Result {
 func dumpOf(t failer, name, content string) collective.Dump { return *resultOf(t, name, content).Dump }
 
 func dumpsIn(t *testing.T, glob string) (dumps []collective.Dump) {
-	paths, _ := filepath.Glob(glob)
-	for _, path := range paths {
+	for _, path := range testenv.Glob(t, glob) {
 		content, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -62,10 +61,7 @@ func TestRealHangsOfMegatron(t *testing.T) {
 		"gpu_error_2nd": "9 device _all_gather_base 87749 of group 37 (TENSOR_MODEL_PARALLEL_GROUP), " +
 			"14 device _all_gather_base 87749 of group 38 (TENSOR_MODEL_PARALLEL_GROUP); 14 wait",
 	} {
-		dumps := dumpsIn(t, "../../../../../shared/data/flight-recorder/"+folder+"/_dump_*")
-		if len(dumps) == 0 {
-			t.Skip("the shared data is absent")
-		}
+		dumps := dumpsIn(t, testenv.Shared(t, "flight-recorder/"+folder)+"/_dump_*")
 		verdict := collective.Blame(dumps)
 		if got := describe(verdict); got != want || verdict.Partial() {
 			t.Errorf("%s: %s", folder, got)

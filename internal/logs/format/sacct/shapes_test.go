@@ -9,6 +9,7 @@ import (
 	"chiphours/internal/logs/format"
 	"chiphours/internal/logs/format/formattest"
 	"chiphours/internal/logs/format/sacct"
+	"chiphours/internal/testenv"
 )
 
 func readAll(t *testing.T, text string) format.Result {
@@ -87,7 +88,7 @@ func TestElapsedDatesAJobInJSON(t *testing.T) {
 			}
 		}
 		warnings := strings.Join(result.Warnings, "")
-		isWarned := strings.Contains(warnings, c.warning) && (warnings == "") == (c.warning == "")
+		isWarned := testenv.Says(warnings, c.warning)
 		if start != c.start || end != c.end || !isWarned {
 			t.Errorf("%s: %v to %v, %q", name, start, end, warnings)
 		}

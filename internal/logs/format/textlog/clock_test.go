@@ -11,6 +11,7 @@ import (
 	"chiphours/internal/logs/format/formattest"
 	"chiphours/internal/logs/format/textlog"
 	"chiphours/internal/stamp"
+	"chiphours/internal/testenv"
 )
 
 func TestClocksOfTextLogs(t *testing.T) {
@@ -43,7 +44,7 @@ func TestClocksOfTextLogs(t *testing.T) {
 		text := formattest.Text("a.log", log, format.Settings{DateOrder: c.order})
 		result, err := formattest.Read(textlog.NewReader([]*textlog.Profile{profile}).Format(), text)
 		warnings := strings.Join(result.Warnings, "\n")
-		if err != nil || !strings.Contains(warnings, c.warning) || (warnings == "") != (c.warning == "") {
+		if err != nil || !testenv.Says(warnings, c.warning) {
 			t.Errorf("%s: got %q, %v", name, warnings, err)
 		}
 		if c.undated {

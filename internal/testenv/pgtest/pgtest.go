@@ -1,4 +1,5 @@
-package testenv
+// Package pgtest starts PostgreSQL for a test.
+package pgtest
 
 import (
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+
+	"chiphours/internal/testenv"
 )
 
 // Postgres is a PostgreSQL server of a test's own.
@@ -21,29 +24,29 @@ type Postgres struct {
 	folder  string
 	// account is who runs it; PostgreSQL refuses to run as root.
 	account *syscall.Credential
-	process *Process
+	process *testenv.Process
 }
 
 func newPostgres(t testing.TB) *Postgres {
 	t.Helper()
 	// The test's own folder is closed to another account.
 	folder, err := os.MkdirTemp("", "chiphours-postgres") //nolint:usetesting
-	Must(t, err)
-	t.Cleanup(func() { Must(t, os.RemoveAll(folder)) })
-	p := &Postgres{t: t, Address: FreeAddress(t), folder: folder}
+	testenv.Must(t, err)
+	t.Cleanup(func() { testenv.Must(t, os.RemoveAll(folder)) })
+	p := &Postgres{t: t, Address: testenv.FreeAddress(t), folder: folder}
 	if os.Geteuid() == 0 {
 		nobody, err := user.Lookup("nobody")
-		Must(t, err)
+		testenv.Must(t, err)
 		id, err := strconv.Atoi(nobody.Uid)
-		Must(t, err)
-		Must(t, os.Chown(folder, id, id))
+		testenv.Must(t, err)
+		testenv.Must(t, os.Chown(folder, id, id))
 		p.account = &syscall.Credential{Uid: uint32(id), Gid: uint32(id)}
 	}
 	return p
 }
 
-// StartPostgres starts an empty primary.
-func StartPostgres(t testing.TB) *Postgres {
+// Start starts an empty primary.
+func Start(t testing.TB) *Postgres {
 	t.Helper()
 	p := newPostgres(t)
 	p.Run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C", p.folder)
@@ -59,7 +62,7 @@ func (p *Postgres) StartStandby() *Postgres {
 	standby.Start()
 	p.SQL("ALTER SYSTEM SET synchronous_standby_names = '*'")
 	p.SQL("SELECT pg_reload_conf()")
-	Eventually(p.t, "the standby is synchronous", func() bool { return p.SQL("SELECT sync_state FROM pg_stat_replication") == "sync\n" })
+	testenv.Eventually(p.t, "the standby is synchronous", func() bool { return p.SQL("SELECT sync_state FROM pg_stat_replication") == "sync\n" })
 	return standby
 }
 
@@ -72,9 +75,9 @@ func (p *Postgres) URL() string {
 func (p *Postgres) Start() {
 	p.t.Helper()
 	host, port, _ := net.SplitHostPort(p.Address)
-	p.process = Start(p.t, p.command("postgres", "-D", p.folder, "-h", host, "-p", port, "-k", ""))
+	p.process = testenv.Start(p.t, p.command("postgres", "-D", p.folder, "-h", host, "-p", port, "-k", ""))
 	p.t.Cleanup(p.Crash)
-	Eventually(p.t, "PostgreSQL has started", func() bool {
+	testenv.Eventually(p.t, "PostgreSQL has started", func() bool {
 		connection, err := pgx.Connect(p.t.Context(), p.URL())
 		return err == nil && connection.Close(p.t.Context()) == nil
 	})
@@ -93,7 +96,7 @@ func (p *Postgres) SQL(statement string) string {
 func (p *Postgres) Restore(dump string) {
 	p.t.Helper()
 	path := filepath.Join(p.folder, "dump.sql")
-	Must(p.t, os.WriteFile(path, []byte(dump), 0o644))
+	testenv.Must(p.t, os.WriteFile(path, []byte(dump), 0o644))
 	p.Run("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file="+path, p.URL())
 }
 
