@@ -13,7 +13,7 @@ import (
 // few at most, such as Slurm's raw id and its array id.
 const maxAllocationIDs = 8
 
-// noteAllocation takes the id on an event of the current attempt.
+// noteAllocation takes the id on an event of the current scannedAttempt.
 func (s *scan) noteAllocation(id string) {
 	a := &s.current
 	from := a.firstAllocation
@@ -28,7 +28,7 @@ func (s *scan) noteAllocation(id string) {
 }
 
 // allocationsOf returns an attempt's ids, the earliest first. They must not be changed.
-func (s *scan) allocationsOf(a *attempt) []string {
+func (s *scan) allocationsOf(a *scannedAttempt) []string {
 	ids := s.allocations[a.firstAllocation:a.endAllocation]
 	if a.endedIn != "" && !slices.Contains(ids, a.endedIn) {
 		return append(slices.Clip(ids), a.endedIn)
@@ -40,14 +40,14 @@ func (s *scan) allocationsOf(a *attempt) []string {
 func (p *painter) findReleases() {
 	var held []string
 	holder := 0
-	for i := range p.plans {
-		ids := p.scan.allocationsOf(&p.plans[i].attempt)
+	for i := range p.attempts {
+		ids := p.scan.allocationsOf(&p.attempts[i].scannedAttempt)
 		if len(ids) == 0 {
 			continue
 		}
 		shared := slices.ContainsFunc(ids, func(id string) bool { return slices.Contains(held, id) })
 		if len(held) > 0 && !shared {
-			releaseAmong(p.plans[holder : i+1])
+			releaseAmong(p.attempts[holder : i+1])
 		}
 		held = ids
 		holder = i
@@ -55,17 +55,17 @@ func (p *painter) findReleases() {
 }
 
 // releaseAmong places a release that lies somewhere between the first and the
-// last of plans. Unless an end shows where, the longest gap is the likeliest.
-func releaseAmong(plans []plan) {
-	var likeliest *plan
+// last of some attempts. Unless an end shows where, the longest gap is the likeliest.
+func releaseAmong(attempts []attempt) {
+	var likeliest *attempt
 	var longestGap time.Duration
-	for i := range len(plans) - 1 {
-		plan := &plans[i]
-		if plan.released {
+	for i := range len(attempts) - 1 {
+		a := &attempts[i]
+		if a.released {
 			return
 		}
-		if gap := plans[i+1].start.Sub(plan.last); likeliest == nil || gap > longestGap {
-			likeliest = plan
+		if gap := attempts[i+1].start.Sub(a.last); likeliest == nil || gap > longestGap {
+			likeliest = a
 			longestGap = gap
 		}
 	}

@@ -1,154 +1,212 @@
 package ledger
 
 import (
+	"cmp"
+	"slices"
+	"sort"
 	"time"
 
 	"chiphours/internal/event"
+	"chiphours/internal/stats"
 )
 
-const (
-	// echoWithin is how far apart two hosts may log the same thing.
-	echoWithin = 30 * time.Second
-	// gracePeriod is how long a job may keep stepping after it was told to stop.
-	gracePeriod = 10 * time.Minute
-)
-
-// attempt is what the scan knows about one attempt.
+// attempt is a scanned one with what follows from the others: where it resumed, and which of its steps were kept.
+// Each query works that out afresh.
 type attempt struct {
-	start event.Time
-	// last is the end of the attempt's last event, and latest that event.
-	last   event.Time
-	latest event.Event
+	scannedAttempt
+	*pace
+	// borrowed is the usual step time of the other attempts.
+	borrowed usual
+	// paused holds the estimated pauses of each record that has any.
+	paused map[int]time.Duration
 
-	// The attempt's records are scan.records[firstRecord:endRecord].
-	firstRecord, endRecord int
-	// hasHead says that the first record is not a logged step but the stretch
-	// from the loop's start to the first one.
-	hasHead bool
-	// firstStep and lastStep are the first and the latest step event that counted.
-	firstStep, lastStep event.Event
+	// firstStride and stride are the steps between logged records at each end of the attempt.
+	firstStride, stride int64
+	// resume is the attempt's first step. A guess comes from the stride.
+	resume      int64
+	resumeGuess bool
+	// nextResume is the resume step of the next attempt that shows one, in the same run.
+	// If there is one, next is its index.
+	nextResume int64
+	next       int
+	rerun      bool
+	// takesUp says that it goes on from the steps of the attempt at index source,
+	// and passedOver that the next attempt does so.
+	takesUp, passedOver bool
+	source              int
 
-	// starts holds the time of the latest job start of each origin.
-	starts [event.OriginCount]event.Time
-	setup
-	// saved is the highest step saved, and savedAt when its first save began; zero if that is not known.
-	saved   int64
-	savedAt event.Time
-	// echoed says that a second host has repeated one of its steps or job starts.
-	echoed bool
-
-	// The ids of its allocation are scan.allocations[firstAllocation:endAllocation], and endedIn.
-	firstAllocation, endAllocation int
-	endedIn                        string
-
-	waited, reinitialized bool
-	// waitGap is the time between an elastic wait and the job start that follows it.
-	waitGap event.Interval
-
-	// ended is when the attempt's latest job end came, or zero; failed, when its
-	// first one with a cause did.
-	ended, failed event.Time
-	// released says that the accelerators were given back afterwards.
-	released bool
-	// suspended is for how long the scheduler suspended the allocation that this attempt opens.
-	suspended time.Duration
-	// firstEnd is the earliest job end: the program's own, where a launcher's follows.
-	firstEnd event.Time
-	// cause is the event that tells most about why the attempt ended.
-	cause event.Event
-	// endAtStart is a job end at the very instant at which this attempt began. With
-	// a clock of whole seconds it is the previous attempt's, if this one lives on.
-	endAtStart event.Event
+	// Steps from resume up to done are known to have run, between began and
+	// doneAt. Those under keptBelow, which ran until keptUntil, were kept. Work
+	// that never finished goes on until abandonedAt.
+	done, keptBelow                       int64
+	began, keptUntil, doneAt, abandonedAt event.Time
+	// Of the kept steps, those from soundBelow on, which ran from soundUntil, diverged.
+	soundBelow int64
+	soundUntil event.Time
+	// keptInTheEnd is the value of keptBelow once every disruption has undone its part.
+	keptInTheEnd int64
+	// startup holds the start-up at the front of each of its first records.
+	startup    [1 + startupSteps]time.Duration
+	finalStall event.Interval
+	// steadyFrom is where its records begin in Ledger.steadyTimes, which leaves out pausedRecords.
+	steadyFrom    int
+	pausedRecords []int
 }
 
-// setup is what an attempt says before its first step about where and how it resumes.
-type setup struct {
-	announced, restored   int64
-	loopStart, restoreEnd event.Time
-	holding               holding
-}
-
-var noSetup = setup{announced: event.NoStep, restored: event.NoStep}
-
-func (a *attempt) stepped() bool { return a.endRecord > a.firstRecord }
-func (a *attempt) clean() bool   { return a.ended != 0 && a.failed == 0 }
-
-// onlyScheduled reports whether the scheduler alone saw it start.
-func (a *attempt) onlyScheduled() bool {
-	var scheduled [event.OriginCount]event.Time
-	scheduled[event.Scheduler] = a.starts[event.Scheduler]
-	return a.starts[event.Scheduler] != 0 && a.starts == scheduled
-}
-
-func (a *attempt) why() event.Cause {
-	if a.cause.Detail == nil || a.clean() && !a.cause.Cause.IsNotice() {
-		return event.NoCause
+func (a *attempt) usualAt(record int) usual {
+	u := a.usualNear(record)
+	if !u.known {
+		u = a.borrowed
 	}
-	return a.cause.Cause
+	u.byEpoch = a.stepped() && a.firstStep.Name == event.WholeEpoch || a.countsEpochs()
+	return u
 }
 
-// completed reports whether the attempt ran to its end, rather than stopping
-// cleanly because it was asked to.
-func (a *attempt) completed() bool { return a.clean() && a.why() == event.NoCause }
+func (a *attempt) countsEpochs() bool { return a.stepped() && a.firstStep.Name == event.CountedEpoch }
 
-func (a *attempt) blame(e *event.Event, cause event.Cause) {
-	if cause != event.NoCause && (a.cause.Detail == nil || cause > a.cause.Cause) {
-		a.cause = *e
-		a.cause.Detail = &event.Detail{File: e.File, Cause: cause}
+// CountsEpochs reports whether the job's steps are epochs, since its logs count nothing finer.
+func (l *Ledger) CountsEpochs() (counts bool) {
+	for i := range l.attempts {
+		if a := &l.attempts[i]; a.stepped() {
+			if counts = a.countsEpochs(); !counts {
+				break
+			}
+		}
+	}
+	return counts
+}
+
+// recordAt returns the index of the record that holds t, or -1.
+func (a *attempt) recordAt(t event.Time) int {
+	return sort.Search(len(a.records), func(k int) bool { return a.records[k].start > t }) - 1
+}
+
+func (a *attempt) logsStepEnds() bool { return a.stepped() && a.firstStep.Kind == event.StepEnd }
+
+// resolve settles each attempt's usual step time, stride and resume step.
+func (p *painter) resolve(scanned []scannedAttempt, paces []pace) {
+	p.attempts = make([]attempt, len(scanned))
+	var model cycle
+	if i := slices.IndexFunc(paces, func(p pace) bool { return p.merged }); i >= 0 {
+		model = paces[i].model
+	}
+	for i := range scanned {
+		p.attempts[i] = attempt{scannedAttempt: scanned[i], pace: paces[i].like(model)}
+		p.attempts[i].findStrides()
+	}
+	p.lend(slices.All(p.attempts), func(n, k int) int { return n - min(n-1, neighbours) + k })
+	p.lend(slices.Backward(p.attempts), func(n, k int) int { return min(n-1, neighbours) - k })
+
+	stepEnds := slices.ContainsFunc(p.attempts, func(a attempt) bool { return a.logsStepEnds() })
+	for i := range p.attempts {
+		a := &p.attempts[i]
+		a.stride, a.firstStride = cmp.Or(a.stride, 1), cmp.Or(a.firstStride, 1)
+		a.findResume(stepEnds)
+		if a.finished() > 1 {
+			p.unsteady = 1
+		} else if a.finished() == 1 && !a.hasHead {
+			p.roughStepTime = a.perStep(0)
+		}
+		a.findStalls(a.usualAt, p.options.StallAfter)
+		if !a.stepped() && a.loopStart != 0 && stepEnds {
+			// It entered the loop and died before its first line.
+			a.pace = &pace{records: []record{{start: a.loopStart, step: max(a.resume, 0)}}}
+		}
+	}
+	p.linkResumes(stepEnds)
+}
+
+func (a *attempt) findStrides() {
+	logged := a.logged[a.firstLogged()-a.firstRecord:]
+	n := min(len(logged), neighbours+1)
+	a.firstStride, a.stride = strideOf(logged[:n]), strideOf(logged[len(logged)-n:])
+}
+
+// lend passes the step time and the stride along the attempts, to those that
+// lack their own. Of n finished records, pick(n, k) is the kth to be passed on,
+// the nearest to the borrower last.
+func (p *painter) lend(order func(func(int, attempt) bool), pick func(n, k int) int) {
+	var perStep, net []time.Duration
+	var stride int64
+	for i := range order {
+		a := &p.attempts[i]
+		n := a.finished()
+		if n <= 2 && !a.borrowed.known && len(net) > 0 {
+			_, spread := stats.MAD(slices.Clone(net))
+			a.borrowed = usual{known: true, perStep: stats.Median(slices.Clone(perStep)), spread: spread}
+		}
+		for k := range min(n-1, neighbours) {
+			perStep, net = append(perStep, a.perStep(pick(n, k))), append(net, a.records[pick(n, k)].net)
+		}
+		surplus := max(len(net)-neighbours, 0)
+		perStep, net = perStep[surplus:], net[surplus:]
+
+		if a.stride == 0 {
+			a.stride, a.firstStride = stride, stride
+		}
+		stride = a.stride
 	}
 }
 
-func (a *attempt) save(step int64, at event.Time) {
-	if step > a.saved {
-		a.saved = step
-		a.savedAt = at
+// findResume sets the step that the attempt began with: the one that it announced, else the one after the step that it
+// restored, else a guess from its first line. An attempt with no steps takes stepEnds from the rest of the job.
+func (a *attempt) findResume(stepEnds bool) {
+	// What the attempt says cannot lie beyond the first step that it logged.
+	latest := int64(event.MaxStep)
+	if a.stepped() {
+		latest, stepEnds = a.firstStep.Step, a.logsStepEnds()
 	}
-}
-
-// firstLogged is the index of the first record that is a logged step.
-func (a *attempt) firstLogged() int {
+	switch {
+	case a.announced != event.NoStep && a.announced <= latest:
+		a.resume = a.announced
+	case stepEnds && a.restored != event.NoStep && a.restored < latest:
+		a.resume = a.restored + 1
+	case !a.stepped():
+		a.resume = event.NoStep
+	case stepEnds:
+		a.resume, a.resumeGuess = latest-a.firstStride+1, a.firstStride > 1 && latest > 1
+		// A line that is off the stride was printed because its step was the first.
+		logged := a.logged[a.firstLogged()-a.firstRecord:]
+		if a.resume < 0 || len(logged) > 2 && (logged[1].step-logged[0].step)%a.firstStride != 0 {
+			a.resume = latest
+		}
+	default:
+		a.resume, a.resumeGuess = latest, a.firstStride > 1 && latest > 0
+	}
 	if a.hasHead {
-		return a.firstRecord + 1
+		a.logged[0].step, a.records[0].step = a.resume, a.resume
 	}
-	return a.firstRecord
 }
 
-func (a *attempt) end(e *event.Event) {
-	if a.ended == 0 {
-		a.firstEnd = e.Time
+// linkResumes tells each attempt where the job went on, and finds the reruns.
+func (p *painter) linkResumes(stepEnds bool) {
+	first := int64(event.NoStep)
+	if i := slices.IndexFunc(p.attempts, func(a attempt) bool { return a.resume != event.NoStep }); i >= 0 {
+		first = p.attempts[i].resume
 	}
-	a.ended = e.Time
-	if e.Cause != event.NoCause && a.failed == 0 {
-		a.failed = e.Time
+	if stepEnds { // they do not show whether steps count from 0 or from 1
+		first = max(first, 1)
 	}
-	if releases(e) {
-		a.released = true
+	next := int64(event.NoStep)
+	nextIndex := 0
+	for i := len(p.attempts) - 1; i >= 0; i-- {
+		a := &p.attempts[i]
+		a.nextResume = next
+		a.next = nextIndex
+		if a.resume != event.NoStep {
+			next = a.resume
+			nextIndex = i
+		}
+		followsFinishedRun := i > 0 && p.attempts[i-1].completed() && p.attempts[i-1].stepped()
+		fromFirstStep := next != event.NoStep && next <= first
+		if followsFinishedRun && fromFirstStep {
+			a.rerun, next = true, event.NoStep
+		}
 	}
-	if e.Allocation != "" {
-		a.endedIn = e.Allocation
-	}
-	a.blame(e, e.Cause)
-}
-
-// lingering is how long steps may still be logged after the cause of the attempt's end.
-func (a *attempt) lingering() time.Duration {
-	if a.cause.Detail != nil && a.cause.Cause.IsNotice() {
-		return gracePeriod
-	}
-	return echoWithin
-}
-
-// outlive takes back what a later step disproves: an end, an error that was
-// survived, a notice that was ignored. A recent kill stands, but came later.
-func (a *attempt) outlive(step event.Time) {
-	if a.failed != 0 && step.Sub(a.failed) <= a.lingering() {
-		a.ended = step
-		return
-	}
-	a.ended = 0
-	a.failed = 0
-	a.released = false
-	if step.Sub(a.cause.Time) > a.lingering() {
-		a.cause = event.Event{}
+	// An attempt that finds nothing to do is not the start of the next run.
+	for i := 1; i < len(p.attempts); i++ {
+		if before := &p.attempts[i-1]; before.rerun && before.completed() && !before.stepped() {
+			p.attempts[i].rerun = true
+		}
 	}
 }

@@ -5,6 +5,13 @@
 // step records and recorded spans. Each attempt's pace then gives its records a
 // net time and finds the stalls. Last, the timeline is painted. A Book keeps
 // the first two, whose cost grows with the number of steps, between queries.
+//
+// These words have one meaning throughout:
+//
+//   - An attempt is one start of the program. A run is the attempts that go on from one another.
+//   - A record is a logged step, which stands for all steps up to the next one logged. The stride is their number.
+//   - Net time leaves out the spans that outrank steps, such as a save. An excess is net time beyond the usual.
+//   - An echo is a step or start that another host has logged already.
 package ledger
 
 import (
@@ -155,20 +162,20 @@ func (b *Book) rewind(keep int) {
 }
 
 // measure brings the net times and the pace of every attempt up to date.
-func (b *Book) measure(attempts []attempt, clock netClock) {
+func (b *Book) measure(scanned []scannedAttempt, clock netClock) {
 	records := b.scan.records
 	changed := b.blocked.agreesUntil(clock.blocked)
 	unchanged := sort.Search(len(records), func(i int) bool { return records[i].start > changed })
 	b.settled = min(b.settled, max(unchanged-1, 0))
 	setNetTimes(records[b.settled:], clock)
 
-	b.paces = withRoom(b.paces, len(attempts)-len(b.paces))
-	for len(b.paces) < len(attempts) {
+	b.paces = withRoom(b.paces, len(scanned)-len(b.paces))
+	for len(b.paces) < len(scanned) {
 		b.paces = append(b.paces, pace{})
 	}
-	b.paces = b.paces[:len(attempts)]
-	for i := range attempts {
-		a := &attempts[i]
+	b.paces = b.paces[:len(scanned)]
+	for i := range scanned {
+		a := &scanned[i]
 		b.paces[i].update(records[a.firstRecord:a.endRecord], max(b.settled-a.firstRecord, 0))
 	}
 	b.blocked, b.settled = clock.blocked, max(len(records)-1, 0)

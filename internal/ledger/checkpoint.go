@@ -33,7 +33,7 @@ func (p *painter) mergeCheckpoints(events []event.Event) {
 			c.Timing = event.Estimated
 			c.Async = false
 		}
-		id := identity{e.Kind, e.Step, e.Tier, sort.Search(len(p.plans), func(i int) bool { return p.plans[i].start > e.Time })}
+		id := identity{e.Kind, e.Step, e.Tier, sort.Search(len(p.attempts), func(i int) bool { return p.attempts[i].start > e.Time })}
 		slack := echoWithin
 		if e.Step == event.NoStep {
 			slack = 0
@@ -68,14 +68,14 @@ func (p *painter) mergeCheckpoints(events []event.Event) {
 // countUnsaved leaves the count unknown unless the log shows checkpoints and their steps.
 func (p *painter) countUnsaved() {
 	var durable, done int64
-	var last *plan
-	for i := range p.plans {
-		plan := &p.plans[i]
-		if plan.resume != event.NoStep {
-			durable, done = plan.resume, plan.done
-			last = plan
+	var last *attempt
+	for i := range p.attempts {
+		a := &p.attempts[i]
+		if a.resume != event.NoStep {
+			durable, done = a.resume, a.done
+			last = a
 		}
-		durable = max(durable, plan.saved+1)
+		durable = max(durable, a.saved+1)
 	}
 	if p.State == Completed {
 		done = durable

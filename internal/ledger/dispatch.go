@@ -55,11 +55,13 @@ func recurs(cycles []cycle, i int) bool {
 	follows := func(j int) bool { return j > 0 && j < len(cycles) && cycles[j].first == cycles[j-1].last+1 }
 	alike := func(j, k int) bool { return cycles[j].length() == cycles[k].length() }
 	plain := func(j int) bool { return cycles[j].dispatch <= cycles[j].wait/pairFactor }
+	twoAlike := func(j, k, l int) bool { return alike(j, k) || alike(k, l) || alike(j, l) }
+	isClearPair := func(j, k int) bool { return alike(j, k) && plain(j) && plain(k) }
 	for j := i - 1; j <= i+1; j++ {
-		if follows(j) && follows(j+1) && (alike(j-1, j) || alike(j, j+1) || alike(j-1, j+1)) {
+		if follows(j) && follows(j+1) && twoAlike(j-1, j, j+1) {
 			return true
 		}
-		if j >= i && follows(j) && alike(j-1, j) && plain(j-1) && plain(j) {
+		if j >= i && follows(j) && isClearPair(j-1, j) {
 			return true
 		}
 	}

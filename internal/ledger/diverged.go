@@ -68,7 +68,8 @@ func (t *badTail) take(from stepOf, loss, gradient *float64) bool {
 		return loss == nil && (gradient == nil || onlyGradient)
 	}
 	// Hugging Face's Trainer prints a loss that is not finite as zero.
-	t.soundLoss = t.soundLoss || loss != nil && !badLoss && *loss != 0
+	isRealLoss := loss != nil && !badLoss && *loss != 0
+	t.soundLoss = t.soundLoss || isRealLoss
 	if !t.soundLoss {
 		t.byLoss = from
 		t.lossSteps++
@@ -95,17 +96,17 @@ func (t *badTail) start() (from stepOf, found bool) {
 
 // findDiverged marks, in each run, the kept steps from where the loss or the gradient stopped being finite for good.
 func (p *painter) findDiverged() {
-	for i := range p.plans {
-		plan := &p.plans[i]
-		plan.soundBelow = plan.keptBelow
-		plan.soundUntil = plan.keptUntil
+	for i := range p.attempts {
+		a := &p.attempts[i]
+		a.soundBelow = a.keptBelow
+		a.soundUntil = a.keptUntil
 	}
 	if len(p.Series[event.Loss])+len(p.Series[event.GradNorm]) == 0 {
 		return
 	}
-	end := len(p.plans)
+	end := len(p.attempts)
 	for first := end - 1; first >= 0; first-- {
-		if first > 0 && !p.plans[first].rerun {
+		if first > 0 && !p.attempts[first].rerun {
 			continue
 		}
 		if from, found := p.badTailOf(first, end).start(); found {
@@ -121,20 +122,20 @@ func (p *painter) badTailOf(first, end int) *badTail {
 	gradients := backward(p.Series[event.GradNorm])
 	tail := &badTail{}
 	for i := end - 1; i >= first; i-- {
-		plan := &p.plans[i]
-		if !plan.stepped() {
+		a := &p.attempts[i]
+		if !a.stepped() {
 			continue
 		}
-		for k := len(plan.logged) - 1; k >= plan.firstLogged()-plan.firstRecord; k-- {
-			from, last := plan.stepsShownBy(k)
-			if last >= plan.keptBelow {
+		for k := len(a.logged) - 1; k >= a.firstLogged()-a.firstRecord; k-- {
+			from, last := a.stepsShownBy(k)
+			if last >= a.keptBelow {
 				continue
 			}
 			var loss, gradient *float64
-			if value, found := losses.at(plan.logged[k]); found {
+			if value, found := losses.at(a.logged[k]); found {
 				loss = &value
 			}
-			if value, found := gradients.at(plan.logged[k]); found {
+			if value, found := gradients.at(a.logged[k]); found {
 				gradient = &value
 			}
 			if !tail.take(stepOf{i, from}, loss, gradient) {
@@ -147,32 +148,32 @@ func (p *painter) badTailOf(first, end int) *badTail {
 
 // stepsShownBy returns the steps that the values at a logged record speak for.
 // A line at the end of a step stands for all since the line before.
-func (p *plan) stepsShownBy(k int) (first, last int64) {
-	step := p.logged[k].step
+func (a *attempt) stepsShownBy(k int) (first, last int64) {
+	step := a.logged[k].step
 	switch {
-	case !p.logsStepEnds():
+	case !a.logsStepEnds():
 		return step, step
 	case k == 0:
-		return p.resume, step - 1
+		return a.resume, step - 1
 	default:
-		return p.logged[k-1].step, step - 1
+		return a.logged[k-1].step, step - 1
 	}
 }
 
 func (p *painter) markDiverged(from stepOf, end int) {
 	for i := from.attempt; i < end; i++ {
-		plan := &p.plans[i]
-		if len(plan.records) == 0 || plan.resume == event.NoStep {
+		a := &p.attempts[i]
+		if len(a.records) == 0 || a.resume == event.NoStep {
 			continue
 		}
-		step := plan.resume
+		step := a.resume
 		if i == from.attempt {
 			step = max(step, from.step)
 		}
-		if step < plan.keptBelow {
-			plan.soundBelow = step
-			plan.soundUntil = min(p.timeAt(plan, step), plan.keptUntil)
+		if step < a.keptBelow {
+			a.soundBelow = step
+			a.soundUntil = min(p.timeAt(a, step), a.keptUntil)
 		}
 	}
-	p.Divergence = &Divergence{Attempt: from.attempt, Step: from.step, At: p.plans[from.attempt].soundUntil}
+	p.Divergence = &Divergence{Attempt: from.attempt, Step: from.step, At: p.attempts[from.attempt].soundUntil}
 }

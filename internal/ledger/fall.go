@@ -51,7 +51,7 @@ func (s *scan) rollsBack(fall *event.Event) bool {
 	return continued
 }
 
-// widestStride is the longest step distance among the current attempt's latest records.
+// widestStride is the longest step distance among the current scannedAttempt's latest records.
 func (s *scan) widestStride() int64 {
 	a := &s.current
 	stride := int64(1)

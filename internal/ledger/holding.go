@@ -43,10 +43,10 @@ func (a Attempt) Cards() float64 {
 // A count that was given with the events, if not zero, replaces only the job's own.
 func (p *painter) countAccelerators(given int32) {
 	var before holding
-	for i := range p.plans {
-		plan := &p.plans[i]
-		h := plan.holding
-		if h.granted == 0 && plan.starts[event.Scheduler] == 0 {
+	for i := range p.attempts {
+		a := &p.attempts[i]
+		h := a.holding
+		if h.granted == 0 && a.starts[event.Scheduler] == 0 {
 			h.granted, h.grantedShare = before.granted, before.grantedShare
 			h.grantedModel = before.grantedModel
 		}
@@ -57,15 +57,15 @@ func (p *painter) countAccelerators(given int32) {
 			h.logged = given
 			h.share = 0
 		}
-		a := &p.Attempts[i]
-		a.Accelerators = cmp.Or(p.options.Accelerators, int(cmp.Or(h.granted, h.logged)))
-		if p.options.Accelerators == 0 && a.Accelerators > 0 {
-			a.CardShare = cmp.Or(h.grantedShare, h.share)
+		described := &p.Attempts[i]
+		described.Accelerators = cmp.Or(p.options.Accelerators, int(cmp.Or(h.granted, h.logged)))
+		if p.options.Accelerators == 0 && described.Accelerators > 0 {
+			described.CardShare = cmp.Or(h.grantedShare, h.share)
 		}
-		a.Used = cmp.Or(p.options.Accelerators, int(cmp.Or(h.logged, h.granted)))
-		a.Model = cmp.Or(h.model, h.grantedModel) // a driver's name says more than a site's
+		described.Used = cmp.Or(p.options.Accelerators, int(cmp.Or(h.logged, h.granted)))
+		described.Model = cmp.Or(h.model, h.grantedModel) // a driver's name says more than a site's
 		before = h
-		if plan.released {
+		if a.released {
 			before = holding{}
 		}
 	}

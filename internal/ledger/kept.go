@@ -15,23 +15,23 @@ type rollback struct {
 	times []event.Interval
 }
 
-// planTails accounts for the last record of every attempt. The order matters:
+// resolveTails accounts for the last record of every attempt. The order matters:
 // what an attempt is known to have done depends on whether the next goes on
 // from it, and that on what the earlier ones did.
-func (p *painter) planTails() {
+func (p *painter) resolveTails() {
 	// furthest holds the attempts of this run that no later one has caught up with.
 	var furthest []int
-	for i := range p.plans {
-		plan := &p.plans[i]
-		if plan.rerun {
+	for i := range p.attempts {
+		a := &p.attempts[i]
+		if a.rerun {
 			furthest = furthest[:0]
 		}
 		p.findTakeUp(i, furthest)
-		p.planTail(i)
-		if plan.resume == event.NoStep {
+		p.resolveTail(i)
+		if a.resume == event.NoStep {
 			continue
 		}
-		for len(furthest) > 0 && p.plans[furthest[len(furthest)-1]].done <= plan.done {
+		for len(furthest) > 0 && p.attempts[furthest[len(furthest)-1]].done <= a.done {
 			furthest = furthest[:len(furthest)-1]
 		}
 		furthest = append(furthest, i)
@@ -41,12 +41,12 @@ func (p *painter) planTails() {
 // findTakeUp decides whether the attempt that resumes after attempt i goes on
 // from an earlier one instead: the latest that reached its resume step.
 func (p *painter) findTakeUp(i int, furthest []int) {
-	plan := &p.plans[i]
-	if plan.resume == event.NoStep || plan.nextResume == event.NoStep {
+	a := &p.attempts[i]
+	if a.resume == event.NoStep || a.nextResume == event.NoStep {
 		return
 	}
-	next := &p.plans[plan.next]
-	reached := sort.Search(len(furthest), func(j int) bool { return p.plans[furthest[j]].done < next.resume })
+	next := &p.attempts[a.next]
+	reached := sort.Search(len(furthest), func(j int) bool { return p.attempts[furthest[j]].done < next.resume })
 	if reached == 0 {
 		return
 	}
@@ -55,7 +55,7 @@ func (p *painter) findTakeUp(i int, furthest []int) {
 		lowest -= next.firstStride - 1
 	}
 	if !p.mayHaveReached(i, lowest) {
-		plan.passedOver = true
+		a.passedOver = true
 		next.takesUp = true
 		next.source = furthest[reached-1]
 	}
@@ -64,26 +64,26 @@ func (p *painter) findTakeUp(i int, furthest []int) {
 // mayHaveReached reports whether attempt i, at its usual pace, had the time to
 // reach a step before the job next resumed. With no usual pace it may have.
 func (p *painter) mayHaveReached(i int, step int64) bool {
-	plan := &p.plans[i]
-	from := record{start: plan.start, step: plan.resume}
-	if len(plan.records) > 0 {
-		from = plan.records[plan.finished()]
+	a := &p.attempts[i]
+	from := record{start: a.start, step: a.resume}
+	if len(a.records) > 0 {
+		from = a.records[a.finished()]
 	}
-	shown := max(from.step, plan.saved)
-	if plan.stepped() {
-		shown = max(shown, plan.lastStep.Step)
+	shown := max(from.step, a.saved)
+	if a.stepped() {
+		shown = max(shown, a.lastStep.Step)
 	}
 	if step <= shown+1 {
 		return true
 	}
-	usual := plan.usualAt(plan.finished())
+	usual := a.usualAt(a.finished())
 	if !usual.known {
 		return true
 	}
 	room := p.clock.between(from.start, p.limitOf(i))
 	// The attempts in between show no steps, but their logs may be missing.
-	for j := i + 1; j < plan.next; j++ {
-		room += p.clock.between(p.plans[j].start, p.limitOf(j))
+	for j := i + 1; j < a.next; j++ {
+		room += p.clock.between(p.attempts[j].start, p.limitOf(j))
 	}
 	return usual.timeFor(step-1-from.step) <= room
 }
@@ -93,24 +93,24 @@ func (p *painter) mayHaveReached(i int, step int64) bool {
 func (p *painter) findKept() {
 	var needed int64
 	var source int
-	for i := len(p.plans) - 1; i >= 0; i-- {
-		plan := &p.plans[i]
-		if plan.nextResume == event.NoStep {
-			needed = plan.done
+	for i := len(p.attempts) - 1; i >= 0; i-- {
+		a := &p.attempts[i]
+		if a.nextResume == event.NoStep {
+			needed = a.done
 			source = i
 		}
-		if plan.resume == event.NoStep {
-			plan.keptInTheEnd = plan.done
+		if a.resume == event.NoStep {
+			a.keptInTheEnd = a.done
 			continue
 		}
 		if i > source {
-			plan.keptInTheEnd = plan.resume
+			a.keptInTheEnd = a.resume
 			continue
 		}
-		plan.keptInTheEnd = min(max(needed, plan.resume), plan.done)
-		needed = min(needed, plan.resume)
-		if plan.takesUp {
-			source = plan.source
+		a.keptInTheEnd = min(max(needed, a.resume), a.done)
+		needed = min(needed, a.resume)
+		if a.takesUp {
+			source = a.source
 		}
 	}
 }
@@ -119,31 +119,31 @@ func (p *painter) findKept() {
 // disruption after each attempt undid.
 func (p *painter) rollBack() []rollback {
 	p.findKept()
-	rollbacks := make([]rollback, len(p.plans))
+	rollbacks := make([]rollback, len(p.attempts))
 	// standing holds the attempts of this run that may yet lose steps, in order.
 	var standing []int
-	for i := range p.plans {
-		plan := &p.plans[i]
-		if plan.rerun {
+	for i := range p.attempts {
+		a := &p.attempts[i]
+		if a.rerun {
 			standing = standing[:0]
 		}
-		plan.keptBelow = plan.done
-		plan.keptUntil = plan.doneAt
-		if len(plan.records) > 0 && plan.resume != event.NoStep {
+		a.keptBelow = a.done
+		a.keptUntil = a.doneAt
+		if len(a.records) > 0 && a.resume != event.NoStep {
 			standing = append(standing, i)
 		}
-		if plan.nextResume == event.NoStep {
+		if a.nextResume == event.NoStep {
 			continue
 		}
-		next := &p.plans[plan.next]
+		next := &p.attempts[a.next]
 		for len(standing) > 0 {
 			top := standing[len(standing)-1]
 			from := next.resume
 			if next.takesUp && top > next.source {
-				from = p.plans[top].resume
+				from = p.attempts[top].resume
 			}
-			p.undo(&p.plans[top], from, &rollbacks[i])
-			if p.plans[top].resume < from {
+			p.undo(&p.attempts[top], from, &rollbacks[i])
+			if p.attempts[top].resume < from {
 				break
 			}
 			standing = standing[:len(standing)-1]
@@ -153,16 +153,16 @@ func (p *painter) rollBack() []rollback {
 }
 
 // undo moves an attempt's steps from a given one on into r, except those that a later attempt takes up.
-func (p *painter) undo(plan *plan, from int64, r *rollback) {
-	from = max(from, plan.keptInTheEnd)
-	if from >= plan.keptBelow {
+func (p *painter) undo(a *attempt, from int64, r *rollback) {
+	from = max(from, a.keptInTheEnd)
+	if from >= a.keptBelow {
 		return
 	}
-	since := min(p.timeAt(plan, from), plan.keptUntil)
-	r.steps += plan.keptBelow - from
-	r.times = append(r.times, interval(since, plan.keptUntil))
-	plan.keptBelow = from
-	plan.keptUntil = since
+	since := min(p.timeAt(a, from), a.keptUntil)
+	r.steps += a.keptBelow - from
+	r.times = append(r.times, interval(since, a.keptUntil))
+	a.keptBelow = from
+	a.keptUntil = since
 }
 
 // workUndone is the lost progress within r.

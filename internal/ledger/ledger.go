@@ -38,7 +38,7 @@ type Ledger struct {
 	// Witnesses are the events that may bear on why attempts ended, in order of time.
 	Witnesses []event.Event
 
-	plans []plan
+	attempts []attempt
 	// unsteady is how many leading records of each attempt the step time figures
 	// leave out: the first, unless the job has no others.
 	unsteady int
@@ -74,7 +74,8 @@ func (l *Ledger) Failed() bool {
 		return false
 	}
 	cause := l.Attempts[len(l.Attempts)-1].Cause
-	return l.State == Interrupted || cause != event.NoCause && !cause.IsNotice() && !l.stepsAfterCause
+	showedError := cause != event.NoCause && !cause.IsNotice()
+	return l.State == Interrupted || showedError && !l.stepsAfterCause
 }
 
 // WasWarned reports whether an attempt ended by a time limit or a preemption, of which a scheduler gives notice.
@@ -97,7 +98,7 @@ type Source struct {
 	Line int
 }
 
-// Attempt is one life of the training program.
+// Attempt is one start of the training program, up to the next start or its end.
 type Attempt struct {
 	// Interval ends at the attempt's last event.
 	event.Interval

@@ -100,12 +100,12 @@ func (p *painter) findLevels() {
 		count = p.Attempts[i].Cards()
 	}
 	p.allocated, p.held = levels{{p.Start, 1}}, levels{{p.Start, count}}
-	for i := range p.plans {
-		plan := &p.plans[i]
+	for i := range p.attempts {
+		a := &p.attempts[i]
 		count = cmp.Or(p.Attempts[i].Cards(), count)
-		p.allocated, p.held = append(p.allocated, level{plan.start, 1}), append(p.held, level{plan.start, count})
-		if plan.released {
-			p.allocated, p.held = append(p.allocated, level{plan.last, 0}), append(p.held, level{plan.last, 0})
+		p.allocated, p.held = append(p.allocated, level{a.start, 1}), append(p.held, level{a.start, count})
+		if a.released {
+			p.allocated, p.held = append(p.allocated, level{a.last, 0}), append(p.held, level{a.last, 0})
 		}
 	}
 	p.held = p.held.scaledBy(p.available)

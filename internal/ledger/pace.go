@@ -59,7 +59,8 @@ func (p *pace) update(logged []record, settled int) {
 // like returns the pace of an attempt that is too short to show asynchronous
 // dispatch by itself, judged by another attempt's cycle.
 func (p *pace) like(model cycle) *pace {
-	if p.merged || model.wait == 0 || len(p.logged) == 0 || len(p.logged) > 4*model.length() {
+	isShort := len(p.logged) > 0 && len(p.logged) <= 4*model.length()
+	if p.merged || model.wait == 0 || !isShort {
 		return p
 	}
 	short := &pace{logged: p.logged, merged: true}

@@ -27,33 +27,38 @@ type painter struct {
 	attemptWarnings int
 }
 
+// paint returns the ledger of the events scanned so far, as it stands at a time.
+//
+// Recorded spans come first, since a step's net time leaves them out. Spans that must be estimated from those net
+// times follow, and the steps are measured again. Only then can each attempt's first and last steps be placed, and
+// the steps be sorted into kept, lost and diverged. Last, the layers are laid over one another.
 func (b *Book) paint(at event.Time) *Ledger {
 	p := painter{Ledger: &Ledger{ideal: b.options.IdealStepTime, Warnings: slices.Clone(b.scan.warnings), LastEvent: min(b.scan.latest, at)}, options: b.options, scan: &b.scan}
-	attempts := b.scan.attempts()
-	p.findBounds(attempts, at)
+	scanned := b.scan.attempts()
+	p.findBounds(scanned, at)
 	p.Series = b.seriesUntil(at)
 
-	checkpoints, placed := p.dateCheckpoints(attempts)
-	blocked, queue := p.recordedSpans(attempts, placed)
+	checkpoints, placed := p.dateCheckpoints(scanned)
+	blocked, queue := p.recordedSpans(scanned, placed)
 	p.clock = newNetClock(blocked)
-	b.measure(attempts, p.clock)
+	b.measure(scanned, p.clock)
 
-	p.plan(attempts, b.paces)
+	p.resolve(scanned, b.paces)
 	for _, find := range []func() Timeline{p.placeSuspensions, p.estimateWaits} {
 		if found := find(); len(found) > 0 {
 			blocked = blocked.over(found)
 			p.clock = newNetClock(blocked)
-			b.measure(attempts, p.clock)
-			p.plan(attempts, b.paces)
+			b.measure(scanned, p.clock)
+			p.resolve(scanned, b.paces)
 		}
 	}
 	if estimated := p.estimatePauses(); len(estimated) > 0 {
 		p.clock = newNetClock(blocked.over(estimated))
 	}
-	for i := range p.plans {
-		p.planFront(i)
+	for i := range p.attempts {
+		p.resolveFront(i)
 	}
-	p.planTails()
+	p.resolveTails()
 	rollbacks := p.rollBack()
 	p.findDiverged()
 	p.findReleases()
@@ -66,14 +71,16 @@ func (b *Book) paint(at event.Time) *Ledger {
 	if left := p.attemptWarnings - maxAttemptWarnings; left > 0 {
 		p.warn("further warnings about single attempts (%d) were left out", left)
 	}
-	p.doubtRestarts()
+	p.warnOfInterleaving()
 	p.mergeCheckpoints(checkpoints)
 	p.countUnsaved()
 	p.findLevels()
-	p.HasScheduler = len(queue) > 0 || slices.ContainsFunc(attempts, func(a attempt) bool {
+	p.HasScheduler = len(queue) > 0 || slices.ContainsFunc(scanned, func(a scannedAttempt) bool {
 		return a.starts[event.Scheduler] != 0
 	})
-	if p.StepsUnknown = b.scan.stepsUnknown && !slices.ContainsFunc(attempts, func(a attempt) bool { return a.stepped() }); p.StepsUnknown {
+	stepped := slices.ContainsFunc(scanned, func(a scannedAttempt) bool { return a.stepped() })
+	p.StepsUnknown = b.scan.stepsUnknown && !stepped
+	if p.StepsUnknown {
 		p.warn(NoSteps)
 	}
 	return p.Ledger
@@ -97,12 +104,12 @@ func (p *painter) warnOfAttempt(format string, args ...any) {
 }
 
 // findBounds decides when the job ended, if it has.
-func (p *painter) findBounds(attempts []attempt, at event.Time) {
+func (p *painter) findBounds(scanned []scannedAttempt, at event.Time) {
 	p.Interval, p.State = interval(p.scan.first, at), Unfinished
-	if len(attempts) == 0 || p.scan.waitsInQueue() {
+	if len(scanned) == 0 || p.scan.waitsInQueue() {
 		return
 	}
-	switch final := &attempts[len(attempts)-1]; {
+	switch final := &scanned[len(scanned)-1]; {
 	case final.completed():
 		p.End, p.State = final.ended, Completed
 	case final.ended != 0:
@@ -111,10 +118,10 @@ func (p *painter) findBounds(attempts []attempt, at event.Time) {
 }
 
 // recordedSpans returns the spans that outrank steps, and the time in the queue.
-func (p *painter) recordedSpans(attempts []attempt, placed []Span) (blocked, queue Timeline) {
+func (p *painter) recordedSpans(scanned []scannedAttempt, placed []Span) (blocked, queue Timeline) {
 	stop := p.End
-	if n := len(attempts); n > 0 && attempts[n-1].ended != 0 {
-		stop = attempts[n-1].last
+	if n := len(scanned); n > 0 && scanned[n-1].ended != 0 {
+		stop = scanned[n-1].last
 	}
 	var spans []Span
 	queued := slices.Clip(p.scan.queued)
@@ -135,10 +142,10 @@ func (p *painter) recordedSpans(attempts []attempt, placed []Span) (blocked, que
 	if byStart := func(a, b event.Interval) int { return cmp.Compare(a.Start, b.Start) }; !slices.IsSortedFunc(p.loads, byStart) {
 		p.loads = slices.SortedFunc(slices.Values(p.loads), byStart)
 	}
-	return flatten(p.scan.spans, spans).over(p.blockingLoads(attempts)), flatten(queued)
+	return flatten(p.scan.spans, spans).over(p.blockingLoads(scanned)), flatten(queued)
 }
 
-func (p *painter) blockingLoads(attempts []attempt) (layer Timeline) {
+func (p *painter) blockingLoads(scanned []scannedAttempt) (layer Timeline) {
 	if p.options.BlockingDataLoading {
 		layer = make(Timeline, 0, len(p.loads))
 		for _, load := range p.loads {
@@ -146,12 +153,12 @@ func (p *painter) blockingLoads(attempts []attempt) (layer Timeline) {
 		}
 		return layer
 	}
-	for i, a := range attempts {
+	for i, a := range scanned {
 		early := interval(a.start, p.End)
 		if a.stepped() {
 			early.End = p.scan.records[a.firstRecord].start
-		} else if i+1 < len(attempts) {
-			early.End = attempts[i+1].start
+		} else if i+1 < len(scanned) {
+			early.End = scanned[i+1].start
 		}
 		from := sort.Search(len(p.loads), func(j int) bool { return p.loads[j].Start >= early.Start })
 		for _, load := range p.loads[from:] {
@@ -171,20 +178,21 @@ func (p *painter) estimatePauses() Timeline {
 	p.estimates = map[event.Time]time.Duration{}
 	pauses := p.scan.pauses
 	for n, pause := range pauses {
-		i := sort.Search(len(p.plans), func(i int) bool { return p.plans[i].start > pause.Time }) - 1
-		plan := &p.plans[i]
-		k := plan.recordAt(pause.Time)
+		i := sort.Search(len(p.attempts), func(i int) bool { return p.attempts[i].start > pause.Time }) - 1
+		a := &p.attempts[i]
+		k := a.recordAt(pause.Time)
+		inLastRecord := k >= 0 && k == a.finished()
 		var found event.Interval
 		switch {
-		case k >= 1 && k < plan.finished():
-			start, end := plan.records[k].start, plan.records[k+1].start
-			left := plan.usualAt(k).excess(plan.records[k].net, plan.steps(k)) - plan.paused[k]
+		case k >= 1 && k < a.finished():
+			start, end := a.records[k].start, a.records[k+1].start
+			left := a.usualAt(k).excess(a.records[k].net, a.steps(k)) - a.paused[k]
 			found.Start = max(min(pause.Time, p.clock.move(end, -left)), start)
 			found.End = p.clock.move(found.Start, left)
-		case k >= 0 && k == plan.finished() && plan.clean() && pause.Time < plan.firstEnd:
-			found = interval(pause.Time, plan.firstEnd)
-		case k >= 0 && k == plan.finished() && plan.clean() && pause.Time < plan.ended:
-			found = interval(pause.Time, plan.ended)
+		case inLastRecord && a.clean() && pause.Time < a.firstEnd:
+			found = interval(pause.Time, a.firstEnd)
+		case inLastRecord && a.clean() && pause.Time < a.ended:
+			found = interval(pause.Time, a.ended)
 		default:
 			continue
 		}
@@ -195,10 +203,10 @@ func (p *painter) estimatePauses() Timeline {
 			found.End = min(found.End, pauses[n+1].Time)
 		}
 		length := p.clock.between(found.Start, found.End)
-		if plan.paused == nil {
-			plan.paused = map[int]time.Duration{}
+		if a.paused == nil {
+			a.paused = map[int]time.Duration{}
 		}
-		plan.paused[k] += length
+		a.paused[k] += length
 		p.estimates[pause.Time] = length
 		spans = append(spans, Span{found, phaseCategory[pause.Phase], pause.Name})
 	}
@@ -211,26 +219,26 @@ func (p *painter) estimatePauses() Timeline {
 // stepLayer paints each attempt's steps, under their start-up and stalls.
 func (p *painter) stepLayer() Timeline {
 	var excesses, steps Timeline
-	for i := range p.plans {
-		plan := &p.plans[i]
-		if len(plan.records) == 0 {
+	for i := range p.attempts {
+		a := &p.attempts[i]
+		if len(a.records) == 0 {
 			continue
 		}
-		for k := range plan.lastStartup() + 1 {
-			front := plan.records[k].start
-			excesses = excesses.extend(span(front, p.clock.move(front, plan.startup[k]), ProgramStartup))
+		for k := range a.lastStartup() + 1 {
+			front := a.records[k].start
+			excesses = excesses.extend(span(front, p.clock.move(front, a.startup[k]), ProgramStartup))
 		}
-		for _, stall := range plan.stalls {
-			if !plan.hasPause(stall.record) && plan.startupOf(stall.record) == 0 {
-				start, end := plan.records[stall.record].start, plan.records[stall.record+1].start
+		for _, stall := range a.stalls {
+			if !a.hasPause(stall.record) && a.startupOf(stall.record) == 0 {
+				start, end := a.records[stall.record].start, a.records[stall.record+1].start
 				excesses = excesses.extend(span(max(start, p.clock.move(end, -stall.length)), end, Stall))
 			}
 		}
-		excesses = excesses.extend(Span{Interval: plan.finalStall, Category: Stall})
-		steps = steps.extend(span(plan.began, plan.soundUntil, Productive))
-		steps = steps.extend(span(plan.soundUntil, plan.keptUntil, Diverged))
-		steps = steps.extend(span(plan.keptUntil, plan.doneAt, LostProgress))
-		steps = steps.extend(span(plan.doneAt, plan.abandonedAt, LostProgress))
+		excesses = excesses.extend(Span{Interval: a.finalStall, Category: Stall})
+		steps = steps.extend(span(a.began, a.soundUntil, Productive))
+		steps = steps.extend(span(a.soundUntil, a.keptUntil, Diverged))
+		steps = steps.extend(span(a.keptUntil, a.doneAt, LostProgress))
+		steps = steps.extend(span(a.doneAt, a.abandonedAt, LostProgress))
 	}
 	return excesses.over(steps)
 }
@@ -239,22 +247,22 @@ func (p *painter) stepLayer() Timeline {
 func (p *painter) gapLayer(queue Timeline) Timeline {
 	// Time in the queue counts only between attempts, and not before a rerun.
 	var above, below Timeline
-	for i := range p.plans {
-		plan := &p.plans[i]
-		if plan.waitGap.Length() > 0 {
-			above = above.extend(span(plan.start, plan.waitGap.Start, Other))
-			below = below.extend(Span{Interval: plan.waitGap, Category: Recovery})
-			above = above.extend(span(plan.waitGap.End, plan.last, Other))
+	for i := range p.attempts {
+		a := &p.attempts[i]
+		if a.waitGap.Length() > 0 {
+			above = above.extend(span(a.start, a.waitGap.Start, Other))
+			below = below.extend(Span{Interval: a.waitGap, Category: Recovery})
+			above = above.extend(span(a.waitGap.End, a.last, Other))
 		} else {
-			above = above.extend(span(plan.start, plan.last, Other))
+			above = above.extend(span(a.start, a.last, Other))
 		}
 		switch {
-		case i+1 < len(p.plans) && p.plans[i+1].rerun:
-			above = above.extend(span(plan.last, p.plans[i+1].start, BetweenRuns))
-		case i+1 < len(p.plans):
-			below = below.extend(span(plan.last, p.plans[i+1].start, Recovery))
-		case plan.ended != 0:
-			below = below.extend(span(plan.last, p.End, Recovery))
+		case i+1 < len(p.attempts) && p.attempts[i+1].rerun:
+			above = above.extend(span(a.last, p.attempts[i+1].start, BetweenRuns))
+		case i+1 < len(p.attempts):
+			below = below.extend(span(a.last, p.attempts[i+1].start, Recovery))
+		case a.ended != 0:
+			below = below.extend(span(a.last, p.End, Recovery))
 		}
 	}
 	return above.over(queue).over(below).over(Timeline{}.extend(Span{Interval: p.Interval, Category: Other}))
@@ -262,32 +270,32 @@ func (p *painter) gapLayer(queue Timeline) Timeline {
 
 func (p *painter) describeAttempts() {
 	p.Witnesses = p.scan.witnesses
-	p.Attempts = slices.Grow(p.Attempts, len(p.plans))
-	for i := range p.plans {
-		plan := &p.plans[i]
-		shown := plan.latest
-		if plan.why() != event.NoCause {
-			shown = plan.cause
+	p.Attempts = slices.Grow(p.Attempts, len(p.attempts))
+	for i := range p.attempts {
+		a := &p.attempts[i]
+		shown := a.latest
+		if a.why() != event.NoCause {
+			shown = a.cause
 		}
-		p.stepsAfterCause = plan.stepped() && plan.lastStep.Time > shown.Time
-		a := Attempt{
-			Interval: interval(plan.start, min(plan.last, p.End)),
-			Rerun:    plan.rerun, Clean: plan.clean(), Released: plan.released, Cause: plan.why(),
+		p.stepsAfterCause = a.stepped() && a.lastStep.Time > shown.Time
+		described := Attempt{
+			Interval: interval(a.start, min(a.last, p.End)),
+			Rerun:    a.rerun, Clean: a.clean(), Released: a.released, Cause: a.why(),
 		}
-		if ids := p.scan.allocationsOf(&plan.attempt); len(ids) > 0 {
-			a.Allocation = ids[0]
+		if ids := p.scan.allocationsOf(&a.scannedAttempt); len(ids) > 0 {
+			described.Allocation = ids[0]
 		}
 		if shown.Detail != nil {
-			a.Source = Source{shown.File, int(shown.Line)}
+			described.Source = Source{shown.File, int(shown.Line)}
 		}
-		if plan.resume != event.NoStep {
-			a.FirstStep = new(plan.resume)
+		if a.resume != event.NoStep {
+			described.FirstStep = new(a.resume)
 		}
-		if plan.stepped() {
-			a.LastStep, p.LastStep = new(plan.lastStep.Step), plan.lastStep.Time
-			a.LastStepEvent = plan.lastStep
-			a.LastStepEvent.Revision = 0
+		if a.stepped() {
+			described.LastStep, p.LastStep = new(a.lastStep.Step), a.lastStep.Time
+			described.LastStepEvent = a.lastStep
+			described.LastStepEvent.Revision = 0
 		}
-		p.Attempts = append(p.Attempts, a)
+		p.Attempts = append(p.Attempts, described)
 	}
 }

@@ -69,10 +69,14 @@ func (s *scan) keep(e *event.Event, phase event.Phase, p openPhase) {
 	s.keyed[key] = p
 }
 
+// startPhase counts one more host into the open phase or, if that is an earlier one's, closes it and opens another.
 func (s *scan) startPhase(e *event.Event) {
 	p := s.phaseOf(e, e.Phase)
 	stop := e.Time
-	stale := p.nextRecord < len(s.records) || p.ends > 0 && e.Time.Sub(p.start) > echoWithin || e.Ranked && p.rank == e.Rank
+	steppedSince := p.nextRecord < len(s.records)
+	endedLongAgo := p.ends > 0 && e.Time.Sub(p.start) > echoWithin
+	sameRankAgain := e.Ranked && p.rank == e.Rank
+	stale := steppedSince || endedLongAgo || sameRankAgain
 	if s.again.since > p.start { // it was cut off by what may prove to be a restart
 		stale, stop = true, s.again.before.last
 	}
@@ -94,8 +98,9 @@ func (s *scan) startPhase(e *event.Event) {
 func (s *scan) endPhase(e *event.Event) bool {
 	p := s.phaseOf(e, e.Phase)
 	// Hosts that start at the very same instant leave one start and several ends.
-	twin := p.ends > 0 && !e.Ranked && p.nextRecord == len(s.records) && !s.current.stepped()
-	started := p.hosts > 0 || twin
+	inSetUp := p.nextRecord == len(s.records) && !s.current.stepped()
+	sharesStart := p.ends > 0 && !e.Ranked && inSetUp
+	started := p.hosts > 0 || sharesStart
 	if started {
 		s.book(e.Phase, e.Name, interval(p.start, e.Time))
 	}

@@ -17,7 +17,7 @@ type record struct {
 	net time.Duration
 }
 
-// verdict is what a step event means for the current attempt.
+// verdict is what a step event means for the current scannedAttempt.
 type verdict uint8
 
 const (
@@ -67,6 +67,8 @@ func (s *scan) step(e *event.Event) bool {
 	return true
 }
 
+// weighStep judges a step in an attempt that has stepped. A number that does not rise is either a restart or an echo:
+// the same step, logged by another host. The event's writer or rank settles which; with neither, its time does.
 func (s *scan) weighStep(e *event.Event) verdict {
 	a, number := &s.current, e.NextStep()
 	last := &s.records[a.endRecord-1]
@@ -102,12 +104,14 @@ func (s *scan) weighStep(e *event.Event) verdict {
 func (s *scan) weighOtherRank(e *event.Event) verdict {
 	a, number := &s.current, e.NextStep()
 	last, r := s.records[a.endRecord-1], s.ranks[e.Rank]
-	fell := r.stepped && (number < r.lastStep || number == r.lastStep && e.Kind == r.lastKind)
+	stays := number == r.lastStep && e.Kind == r.lastKind
+	fell := r.stepped && (number < r.lastStep || stays)
 	silent := e.Time.Sub(last.start) > echoWithin
+	joinsBehind := !r.stepped && silent && number < last.step
 	stride := max(last.step-s.records[max(a.endRecord-2, a.firstLogged())].step, 1)
 	s.setRank(e.Rank, rank{r.started, true, e.Kind, number})
 	switch {
-	case fell || !r.stepped && silent && number < last.step:
+	case fell || joinsBehind:
 		return restarts
 	case silent && number >= last.step+2*stride:
 		return continues
@@ -117,7 +121,7 @@ func (s *scan) weighOtherRank(e *event.Event) verdict {
 }
 
 // loggedRecently reports whether a reached the step of e so shortly before that e is an echo.
-func (s *scan) loggedRecently(a *attempt, e *event.Event) bool {
+func (s *scan) loggedRecently(a *scannedAttempt, e *event.Event) bool {
 	logged := s.records[a.firstLogged():a.endRecord]
 	i := sort.Search(len(logged), func(i int) bool { return logged[i].step >= e.NextStep() })
 	return i < len(logged) && e.Time.Sub(logged[i].start) <= echoWithin

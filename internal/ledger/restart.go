@@ -9,7 +9,8 @@ func (s *scan) jobStart(e *event.Event) {
 		s.restart(e.Time)
 	}
 	a := &s.current
-	if a.waited && !a.reinitialized && a.starts[e.Origin] == 0 && a.waitGap.End == 0 {
+	stillWaits := a.waited && !a.reinitialized && a.waitGap.End == 0
+	if stillWaits && a.starts[e.Origin] == 0 {
 		a.waitGap = interval(a.last, e.Time)
 		s.endWaits(e)
 	}
@@ -36,7 +37,7 @@ func (s *scan) setRank(number int32, r rank) {
 	s.ranks[number] = r
 }
 
-// startsAnew tells a restart from a second witness of the same start: another
+// startsAnew tells a restart from a second report of the same start: another
 // host, or the scheduler, launcher, program and metrics writer in turn.
 func (s *scan) startsAnew(e *event.Event) bool {
 	a := &s.current
@@ -61,6 +62,7 @@ func (s *scan) startsAnew(e *event.Event) bool {
 	return false
 }
 
+// jobEnd reports whether e is known to end the current scannedAttempt. If not, assignTiedEnds decides.
 func (s *scan) jobEnd(e *event.Event) bool {
 	if len(s.closed) > 0 && s.current.start == e.Time {
 		s.current.endAtStart = *e
@@ -70,11 +72,36 @@ func (s *scan) jobEnd(e *event.Event) bool {
 	return true
 }
 
+// assignTiedEnds settles each job end that has the very time at which an attempt began. Starts sort first, so the
+// order cannot tell whose it is. It is the earlier attempt's if the later one lived on, and else the later one's.
+func (s *scan) assignTiedEnds(attempts []scannedAttempt) {
+	for i := 1; i < len(attempts); i++ {
+		earlier := &attempts[i-1]
+		later := &attempts[i]
+		end := &later.endAtStart
+		if end.Time == 0 {
+			continue
+		}
+		// An allocation with no log has only the scheduler's heartbeats, which are the job's and no attempt's.
+		heardFromSince := i == len(attempts)-1 && s.latest > end.Time
+		earlierLacksIt := end.Origin == event.Scheduler && earlier.ended == 0
+		livedOn := later.last != later.start || heardFromSince && earlierLacksIt
+		if !livedOn {
+			later.end(end)
+			continue
+		}
+		earlier.end(end)
+		earlier.last = end.Time
+		earlier.latest = *end
+	}
+}
+
 func (s *scan) elasticStart(e *event.Event) {
 	reinit := s.fixed[event.Reinit]
 	// Another rank may come to the same wait after this one has left it.
 	lagging := e.Ranked && reinit.rank != e.Rank && e.Time.Sub(s.current.start) <= echoWithin
-	if s.current.stepped() || e.Phase.IsWait() && reinit.running() && !lagging {
+	interruptsReinit := e.Phase.IsWait() && reinit.running() && !lagging
+	if s.current.stepped() || interruptsReinit {
 		switch e.Phase {
 		case event.SliceDown:
 			s.current.blame(e, event.SliceLost)

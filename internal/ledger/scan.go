@@ -14,7 +14,7 @@ type scan struct {
 	// visible are all the events up to the query time, while they are being taken.
 	visible []event.Event
 
-	closed      []attempt
+	closed      []scannedAttempt
 	records     []record
 	spans       []Span
 	queued      []Span
@@ -35,18 +35,18 @@ type scanState struct {
 	stepsUnknown  bool
 	warnings      []string
 	// current has a zero start until the first attempt begins.
-	current attempt
-	// again is set-up work since the current attempt's latest step. It turns out
+	current scannedAttempt
+	// again is set-up work since the current scannedAttempt's latest step. It turns out
 	// to be the next attempt's if the step number then fails to rise.
 	again struct {
 		since  event.Time
-		before attempt
+		before scannedAttempt
 		setup
 	}
 	phases
-	// ranks holds what each rank has done in the current attempt.
+	// ranks holds what each rank has done in the current scannedAttempt.
 	ranks map[int32]rank
-	// writers are the current attempt's. Those of the previous one no longer change.
+	// writers are the current scannedAttempt's. Those of the previous one no longer change.
 	writers, previousWriters writers
 }
 
@@ -134,6 +134,7 @@ func isWitness(e *event.Event) bool {
 	}
 }
 
+// take folds in the next event.
 func (s *scan) take(e *event.Event) {
 	if !e.IsStep() && isWitness(e) {
 		s.witnesses = append(s.witnesses, *e)
@@ -242,7 +243,7 @@ func (s *scan) apply(e *event.Event) bool {
 
 func (s *scan) open(at event.Time) {
 	n := len(s.records)
-	s.current = attempt{start: at, last: at, firstRecord: n, endRecord: n, setup: noSetup, saved: event.NoStep}
+	s.current = scannedAttempt{start: at, last: at, firstRecord: n, endRecord: n, setup: noSetup, saved: event.NoStep}
 	s.current.firstAllocation = len(s.allocations)
 	s.current.endAllocation = len(s.allocations)
 	s.again.since = 0
@@ -251,7 +252,7 @@ func (s *scan) open(at event.Time) {
 	s.writers = writers{}
 }
 
-// restart closes the current attempt and opens the next.
+// restart closes the current scannedAttempt and opens the next.
 func (s *scan) restart(at event.Time) {
 	s.current.last = min(s.current.last, at)
 	s.abandonPhases(event.Forever, s.current.last)
@@ -260,7 +261,7 @@ func (s *scan) restart(at event.Time) {
 }
 
 // close doubles the list when it is full, since attempts are costly to copy.
-func (s *scan) close(a *attempt) {
+func (s *scan) close(a *scannedAttempt) {
 	if len(s.closed) == cap(s.closed) {
 		s.closed = slices.Grow(s.closed, len(s.closed))
 	}
@@ -282,24 +283,11 @@ func (s *scan) checkpoint(e *event.Event, phase event.Phase) {
 }
 
 // attempts returns a copy of every attempt so far.
-func (s *scan) attempts() []attempt {
-	all := append(make([]attempt, 0, len(s.closed)+1), s.closed...)
+func (s *scan) attempts() []scannedAttempt {
+	all := append(make([]scannedAttempt, 0, len(s.closed)+1), s.closed...)
 	if s.current.start != 0 {
 		all = append(all, s.current)
 	}
-	for i := 1; i < len(all); i++ {
-		e := &all[i].endAtStart
-		if e.Time == 0 {
-			continue
-		}
-		// Only a heartbeat shows that an allocation which was requeued at once still runs.
-		stillRuns := i == len(all)-1 && s.latest > e.Time && e.Origin == event.Scheduler && all[i-1].ended == 0
-		if all[i].last == all[i].start && !stillRuns {
-			all[i].end(e)
-		} else {
-			all[i-1].end(e)
-			all[i-1].last, all[i-1].latest = e.Time, *e
-		}
-	}
+	s.assignTiedEnds(all)
 	return all
 }

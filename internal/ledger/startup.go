@@ -10,42 +10,42 @@ const (
 )
 
 // findStartup books the excess of an attempt's first records. It takes the usual time at the first.
-func (p *plan) findStartup(u usual) {
-	if p.finished() == 0 {
+func (a *attempt) findStartup(u usual) {
+	if a.finished() == 0 {
 		return
 	}
-	p.startup[0] = u.excess(p.records[0].net, p.steps(0))
-	allSlow := p.isSlow(0, u)
-	for k := 1; k < min(p.finished(), len(p.startup)); k++ {
-		stepsBefore := p.records[k].step - p.records[0].step
-		secondStepHung := stepsBefore == 1 && p.stallOf(k) > 0
+	a.startup[0] = u.excess(a.records[0].net, a.steps(0))
+	allSlow := a.isSlow(0, u)
+	for k := 1; k < min(a.finished(), len(a.startup)); k++ {
+		stepsBefore := a.records[k].step - a.records[0].step
+		secondStepHung := stepsBefore == 1 && a.stallOf(k) > 0
 		if stepsBefore > startupSteps || !allSlow && !secondStepHung {
 			return
 		}
-		u = p.usualAt(k)
-		allSlow = allSlow && p.isSlow(k, u)
+		u = a.usualAt(k)
+		allSlow = allSlow && a.isSlow(k, u)
 		// An untimed pause has taken the excess of its record.
-		if (allSlow || secondStepHung) && !p.hasPause(k) {
-			p.startup[k] = u.excess(p.records[k].net, p.steps(k))
+		if (allSlow || secondStepHung) && !a.hasPause(k) {
+			a.startup[k] = u.excess(a.records[k].net, a.steps(k))
 		}
 	}
 }
 
-func (p *plan) isSlow(record int, u usual) bool {
-	return u.known && p.records[record].net > u.timeFor(startupFactor*p.steps(record))
+func (a *attempt) isSlow(record int, u usual) bool {
+	return u.known && a.records[record].net > u.timeFor(startupFactor*a.steps(record))
 }
 
-func (p *plan) startupOf(record int) time.Duration {
-	if record < len(p.startup) {
-		return p.startup[record]
+func (a *attempt) startupOf(record int) time.Duration {
+	if record < len(a.startup) {
+		return a.startup[record]
 	}
 	return 0
 }
 
 // lastStartup returns the last record that has any start-up, or else the first.
-func (p *plan) lastStartup() int {
-	last := len(p.startup) - 1
-	for last > 0 && p.startup[last] == 0 {
+func (a *attempt) lastStartup() int {
+	last := len(a.startup) - 1
+	for last > 0 && a.startup[last] == 0 {
 		last--
 	}
 	return last

@@ -30,13 +30,13 @@ type Record struct {
 // Records yields, in order, every record that has a successor.
 func (l *Ledger) Records() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		for i := range l.plans {
-			plan := &l.plans[i]
-			for k := range plan.finished() {
-				r := plan.records[k]
+		for i := range l.attempts {
+			a := &l.attempts[i]
+			for k := range a.finished() {
+				r := a.records[k]
 				if !yield(Record{
-					interval(r.start, plan.records[k+1].start), i, r.step, plan.steps(k), plan.perStep(k),
-					k >= l.unsteady && !plan.hasPause(k), r.step >= plan.keptBelow,
+					interval(r.start, a.records[k+1].start), i, r.step, a.steps(k), a.perStep(k),
+					k >= l.unsteady && !a.hasPause(k), r.step >= a.keptBelow,
 				}) {
 					return
 				}
@@ -45,20 +45,20 @@ func (l *Ledger) Records() iter.Seq[Record] {
 	}
 }
 
-func (p *plan) hasPause(k int) bool {
-	if p.paused == nil {
+func (a *attempt) hasPause(k int) bool {
+	if a.paused == nil {
 		return false
 	}
-	_, found := p.paused[k]
+	_, found := a.paused[k]
 	return found
 }
 
-// plansWithin yields the attempts that may have steps within bounds.
-func (l *Ledger) plansWithin(bounds event.Interval) iter.Seq[*plan] {
-	return func(yield func(*plan) bool) {
-		i := sort.Search(len(l.plans), func(i int) bool { return l.plans[i].start >= bounds.Start })
-		for i = max(i-1, 0); i < len(l.plans) && l.plans[i].start <= bounds.End; i++ {
-			if !yield(&l.plans[i]) {
+// attemptsWithin yields the attempts that may have steps within bounds.
+func (l *Ledger) attemptsWithin(bounds event.Interval) iter.Seq[*attempt] {
+	return func(yield func(*attempt) bool) {
+		i := sort.Search(len(l.attempts), func(i int) bool { return l.attempts[i].start >= bounds.Start })
+		for i = max(i-1, 0); i < len(l.attempts) && l.attempts[i].start <= bounds.End; i++ {
+			if !yield(&l.attempts[i]) {
 				return
 			}
 		}
@@ -86,17 +86,17 @@ func (l *Ledger) Release() {
 
 func (l *Ledger) gatherStepTimes() {
 	count := 0
-	for i := range l.plans {
-		count += l.plans[i].finished()
+	for i := range l.attempts {
+		count += l.attempts[i].finished()
 	}
 	times := withRoom((*spareTimes.Get().(*[]time.Duration))[:0], count)
-	for i := range l.plans {
-		plan := &l.plans[i]
-		plan.steadyFrom, plan.pausedRecords = len(times), slices.Sorted(maps.Keys(plan.paused))
-		plan.pausedRecords = slices.DeleteFunc(plan.pausedRecords, func(k int) bool { return k < l.unsteady || k >= plan.finished() })
+	for i := range l.attempts {
+		a := &l.attempts[i]
+		a.steadyFrom, a.pausedRecords = len(times), slices.Sorted(maps.Keys(a.paused))
+		a.pausedRecords = slices.DeleteFunc(a.pausedRecords, func(k int) bool { return k < l.unsteady || k >= a.finished() })
 		from := l.unsteady
-		for _, to := range append(plan.pausedRecords, plan.finished()) {
-			times, from = plan.appendStepTimes(times, from, to), to+1
+		for _, to := range append(a.pausedRecords, a.finished()) {
+			times, from = a.appendStepTimes(times, from, to), to+1
 		}
 	}
 	l.steadyTimes = times
@@ -117,14 +117,14 @@ func (p *pace) appendStepTimes(times []time.Duration, from, to int) []time.Durat
 
 // steadyBefore counts the steady records that start before a time.
 func (l *Ledger) steadyBefore(t event.Time) int {
-	i := sort.Search(len(l.plans), func(i int) bool { return l.plans[i].start >= t }) - 1
+	i := sort.Search(len(l.attempts), func(i int) bool { return l.attempts[i].start >= t }) - 1
 	if i < 0 {
 		return 0
 	}
-	plan := &l.plans[i]
-	before := min(plan.recordAt(t-1)+1, plan.finished())
-	paused, _ := slices.BinarySearch(plan.pausedRecords, before)
-	return plan.steadyFrom + max(before-l.unsteady, 0) - paused
+	a := &l.attempts[i]
+	before := min(a.recordAt(t-1)+1, a.finished())
+	paused, _ := slices.BinarySearch(a.pausedRecords, before)
+	return a.steadyFrom + max(before-l.unsteady, 0) - paused
 }
 
 // IdealStepTime is the configured one, or the mean of the job's step times
@@ -152,13 +152,13 @@ func (l *Ledger) IdealStepTime() time.Duration {
 // keptSteps returns how many productive steps finished within bounds, and the highest of them.
 func (l *Ledger) keptSteps(bounds event.Interval) (count, highest int64) {
 	highest = event.NoStep
-	for plan := range l.plansWithin(bounds) {
-		if len(plan.records) == 0 || plan.resume == event.NoStep {
+	for a := range l.attemptsWithin(bounds) {
+		if len(a.records) == 0 || a.resume == event.NoStep {
 			continue
 		}
-		from, to := plan.resume, min(plan.stepAt(bounds.End), plan.soundBelow)
+		from, to := a.resume, min(a.stepAt(bounds.End), a.soundBelow)
 		if bounds.Start > l.Start {
-			from = plan.stepAt(bounds.Start)
+			from = a.stepAt(bounds.Start)
 		}
 		if to > from {
 			count, highest = count+to-from, max(highest, to-1)

@@ -19,7 +19,7 @@ type Stint struct {
 	// Dispatched says that it shows asynchronous dispatch.
 	Dispatched bool
 
-	plan     *plan
+	attempt  *attempt
 	from, to int
 }
 
@@ -27,26 +27,26 @@ type Stint struct {
 func (l *Ledger) Stints() iter.Seq[Stint] {
 	return func(yield func(Stint) bool) {
 		run := 0
-		for i := range l.plans {
-			plan := &l.plans[i]
-			if plan.rerun {
+		for i := range l.attempts {
+			a := &l.attempts[i]
+			if a.rerun {
 				run++
 			}
-			first := plan.lastStartup() + 1
-			end := sort.Search(len(plan.records), func(k int) bool {
-				return plan.records[k].step > plan.soundBelow
+			first := a.lastStartup() + 1
+			end := sort.Search(len(a.records), func(k int) bool {
+				return a.records[k].step > a.soundBelow
 			}) - 1
 			for from := first; from < end; {
-				s := Stint{Attempt: i, Run: run, Dispatched: plan.merged, plan: plan, from: from}
+				s := Stint{Attempt: i, Run: run, Dispatched: a.merged, attempt: a, from: from}
 				var resize event.Time
-				s.Slices, resize = l.stepping.steadyFrom(plan.records[from].start)
-				s.to = min(max(plan.recordAt(resize), from+1), end)
+				s.Slices, resize = l.stepping.steadyFrom(a.records[from].start)
+				s.to = min(max(a.recordAt(resize), from+1), end)
 				s.Interval = interval(s.StartOf(0), s.StartOf(s.Len()))
 				if from == first {
-					s.Start = plan.began
+					s.Start = a.began
 				}
 				if s.to == end {
-					s.End = max(s.End, plan.soundUntil)
+					s.End = max(s.End, a.soundUntil)
 				}
 				if !yield(s) {
 					return
@@ -75,14 +75,14 @@ func (l levels) steadyFrom(at event.Time) (value float64, until event.Time) {
 func (s *Stint) Len() int { return s.to - s.from }
 
 // StartOf returns when a record began. That of record Len is when the last ended.
-func (s *Stint) StartOf(record int) event.Time { return s.plan.records[s.from+record].start }
+func (s *Stint) StartOf(record int) event.Time { return s.attempt.records[s.from+record].start }
 
 // StepOf returns the first step of a record, which may be record Len.
-func (s *Stint) StepOf(record int) int64 { return s.plan.records[s.from+record].step }
+func (s *Stint) StepOf(record int) int64 { return s.attempt.records[s.from+record].step }
 
 // Fill gives each record's productive seconds and its number of steps. Both lists must be Len long.
 func (s *Stint) Fill(seconds, steps []float64) {
-	records := s.plan.records[s.from : s.to+1]
+	records := s.attempt.records[s.from : s.to+1]
 	for i := range seconds {
 		seconds[i] = float64(records[i].net) * (1 / float64(time.Second))
 		steps[i] = float64(records[i+1].step - records[i].step)
@@ -92,12 +92,12 @@ func (s *Stint) Fill(seconds, steps []float64) {
 			seconds[record-s.from] = max(seconds[record-s.from]-length.Seconds(), 0)
 		}
 	}
-	for _, stall := range s.plan.stalls {
-		if !s.plan.hasPause(stall.record) {
+	for _, stall := range s.attempt.stalls {
+		if !s.attempt.hasPause(stall.record) {
 			takeOut(stall.record, stall.length)
 		}
 	}
-	for record, length := range s.plan.paused {
+	for record, length := range s.attempt.paused {
 		takeOut(record, length)
 	}
 }

@@ -28,8 +28,8 @@ type silence struct {
 func (p *painter) placeSuspensions() Timeline {
 	var spans []Span
 	var unplaced time.Duration
-	for i := range p.plans {
-		left := p.plans[i].suspended
+	for i := range p.attempts {
+		left := p.attempts[i].suspended
 		if left == 0 {
 			continue
 		}
@@ -41,7 +41,7 @@ func (p *painter) placeSuspensions() Timeline {
 			spans = append(spans, Span{interval(p.clock.move(s.end, -length), s.end), Custom, suspendedName})
 			left -= length
 		}
-		if left > max(p.plans[i].suspended/20, 2*shortestSuspension) {
+		if left > max(p.attempts[i].suspended/20, 2*shortestSuspension) {
 			unplaced += left
 		}
 	}
@@ -57,7 +57,7 @@ func (p *painter) placeSuspensions() Timeline {
 
 // likeliestFirst puts first a silence of just the length wanted, then those between steps, longest first.
 func likeliestFirst(silences []silence, wanted time.Duration) []silence {
-	doubt := func(s silence) int {
+	unlikeliness := func(s silence) int {
 		switch {
 		case (s.length - wanted).Abs() <= max(wanted/20, 2*shortestSuspension):
 			return 0
@@ -68,7 +68,7 @@ func likeliestFirst(silences []silence, wanted time.Duration) []silence {
 		}
 	}
 	slices.SortStableFunc(silences, func(a, b silence) int {
-		return cmp.Or(cmp.Compare(doubt(a), doubt(b)), cmp.Compare(b.length, a.length))
+		return cmp.Or(cmp.Compare(unlikeliness(a), unlikeliness(b)), cmp.Compare(b.length, a.length))
 	})
 	return silences
 }
@@ -80,31 +80,31 @@ func (p *painter) silencesFrom(first int) (silences []silence) {
 			silences = append(silences, silence{end, length, atEdge})
 		}
 	}
-	for i := first; i < len(p.plans); i++ {
-		plan := &p.plans[i]
-		if i > first && (p.plans[i-1].released || plan.starts[event.Scheduler] != 0) {
+	for i := first; i < len(p.attempts); i++ {
+		a := &p.attempts[i]
+		if i > first && (p.attempts[i-1].released || a.starts[event.Scheduler] != 0) {
 			break
 		}
 		limit := p.limitOf(i)
-		if len(plan.records) == 0 {
-			add(limit, p.clock.between(plan.start, limit), true)
+		if len(a.records) == 0 {
+			add(limit, p.clock.between(a.start, limit), true)
 			continue
 		}
-		add(plan.records[0].start, p.clock.between(plan.start, plan.records[0].start), true)
-		for k := range plan.finished() {
-			if plan.records[k].net < shortestSuspension {
+		add(a.records[0].start, p.clock.between(a.start, a.records[0].start), true)
+		for k := range a.finished() {
+			if a.records[k].net < shortestSuspension {
 				continue
 			}
-			usual := plan.usualAt(k)
-			jitter := max(scale(usual.spread, 5, 1), usual.timeFor(plan.steps(k))/20)
-			if over := usual.excess(plan.records[k].net, plan.steps(k)); over > jitter {
-				add(plan.records[k+1].start, over, k == 0)
+			usual := a.usualAt(k)
+			jitter := max(scale(usual.spread, 5, 1), usual.timeFor(a.steps(k))/20)
+			if over := usual.excess(a.records[k].net, a.steps(k)); over > jitter {
+				add(a.records[k+1].start, over, k == 0)
 			}
 		}
-		last := plan.finished()
-		tail := p.clock.between(plan.records[last].start, limit)
-		if !plan.logsStepEnds() { // the step that the last line began needs its time
-			tail -= plan.usualAt(last).timeFor(1)
+		last := a.finished()
+		tail := p.clock.between(a.records[last].start, limit)
+		if !a.logsStepEnds() { // the step that the last line began needs its time
+			tail -= a.usualAt(last).timeFor(1)
 		}
 		add(limit, tail, true)
 	}

@@ -34,7 +34,8 @@ func (t Timeline) extend(s Span) Timeline {
 	if n := len(t); n > 0 {
 		last := &t[n-1]
 		s.Start = max(s.Start, last.End)
-		if s.Start == last.End && s.End > last.End && s.Category == last.Category && s.Name == last.Name {
+		adjoins := s.Start == last.End && s.End > last.End
+		if adjoins && s.Category == last.Category && s.Name == last.Name {
 			last.End = s.End
 			return t
 		}

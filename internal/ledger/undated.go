@@ -10,19 +10,19 @@ import (
 // slot is where an undated checkpoint can have been made.
 type slot struct {
 	event.Interval
-	owner *attempt
+	owner *scannedAttempt
 }
 
 // dateCheckpoints returns the checkpoint events that have a time, after giving
 // one to those that lacked it, and the spans of the latter.
-func (p *painter) dateCheckpoints(attempts []attempt) (dated []event.Event, spans []Span) {
+func (p *painter) dateCheckpoints(scanned []scannedAttempt) (dated []event.Event, spans []Span) {
 	all := p.scan.checkpoints
 	undated := sort.Search(len(all), func(i int) bool { return all[i].Time != 0 })
 	dated = slices.Clone(all[undated:])
 	if undated == 0 {
 		return dated, nil
 	}
-	candidates := p.candidatesFor(all[:undated], attempts)
+	candidates := p.candidatesFor(all[:undated], scanned)
 	turn := 0
 	for n, e := range all[:undated] {
 		// Nothing says which attempt wrote an entry, so those of one step take turns.
@@ -37,7 +37,7 @@ func (p *painter) dateCheckpoints(attempts []attempt) (dated []event.Event, span
 			owners = owners[:min(len(owners), maxCandidates)]
 			place = 0
 		}
-		slots := p.slotsFor(e, attempts, owners)
+		slots := p.slotsFor(e, scanned, owners)
 		if len(slots) == 0 {
 			continue
 		}
@@ -70,7 +70,7 @@ type checkpointID struct {
 }
 
 // candidatesFor lists, for each of the ordered entries, the attempts that can have written it.
-func (p *painter) candidatesFor(entries []event.Event, attempts []attempt) map[checkpointID][]int {
+func (p *painter) candidatesFor(entries []event.Event, scanned []scannedAttempt) map[checkpointID][]int {
 	steps := map[event.Kind][]int64{}
 	for _, e := range entries {
 		steps[e.Kind] = append(steps[e.Kind], e.Step)
@@ -89,8 +89,8 @@ func (p *painter) candidatesFor(entries []event.Event, attempts []attempt) map[c
 			candidates[id] = append(candidates[id], attempt)
 		}
 	}
-	for i := range attempts {
-		a := &attempts[i]
+	for i := range scanned {
+		a := &scanned[i]
 		if !a.stepped() {
 			continue
 		}
@@ -103,14 +103,14 @@ func (p *painter) candidatesFor(entries []event.Event, attempts []attempt) map[c
 }
 
 // slotsFor prefers the candidates that have room for the whole of e.
-func (p *painter) slotsFor(e event.Event, attempts []attempt, candidates []int) []slot {
+func (p *painter) slotsFor(e event.Event, scanned []scannedAttempt, candidates []int) []slot {
 	var whole, cut []slot
 	for _, i := range candidates {
-		s := slot{owner: &attempts[i]}
+		s := slot{owner: &scanned[i]}
 		if e.Kind == event.Restore {
 			first := p.scan.records[s.owner.firstRecord].start
 			s.Interval = interval(max(first.Add(-e.Duration), s.owner.start), first)
-		} else if s.Interval = p.endOfStep(e, attempts, i); s.End == 0 {
+		} else if s.Interval = p.endOfStep(e, scanned, i); s.End == 0 {
 			continue
 		}
 		if s.Length() == e.Duration {
@@ -126,8 +126,8 @@ func (p *painter) slotsFor(e event.Event, attempts []attempt, candidates []int) 
 }
 
 // endOfStep places a save in attempt i. It returns the zero interval for one that is still to come.
-func (p *painter) endOfStep(e event.Event, attempts []attempt, i int) event.Interval {
-	a := &attempts[i]
+func (p *painter) endOfStep(e event.Event, scanned []scannedAttempt, i int) event.Interval {
+	a := &scanned[i]
 	logged, step := p.scan.records[a.firstLogged():a.endRecord], e.Step
 	endsMarked := a.lastStep.Kind == event.StepEnd
 	if endsMarked {
@@ -149,8 +149,8 @@ func (p *painter) endOfStep(e event.Event, attempts []attempt, i int) event.Inte
 		switch {
 		case a.ended != 0:
 			limit = a.ended
-		case i+1 < len(attempts):
-			limit = attempts[i+1].start
+		case i+1 < len(scanned):
+			limit = scanned[i+1].start
 		case start.Add(e.Duration) > limit:
 			return event.Interval{}
 		}

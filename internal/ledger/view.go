@@ -90,11 +90,11 @@ func (l *Ledger) counted(window event.Interval, exclude []event.Interval) (count
 	for _, cut := range exclude {
 		cuts = append(cuts, Span{Interval: cut, Category: BetweenRuns})
 	}
-	for i := 1; i < len(l.plans); i++ {
-		if !l.plans[i].rerun {
+	for i := 1; i < len(l.attempts); i++ {
+		if !l.attempts[i].rerun {
 			continue
 		}
-		for s := range l.Timeline.Within(interval(l.plans[i-1].last, l.plans[i].start)) {
+		for s := range l.Timeline.Within(interval(l.attempts[i-1].last, l.attempts[i].start)) {
 			if s.Category == BetweenRuns {
 				cuts = append(cuts, s)
 			}

@@ -13,8 +13,8 @@ import (
 // waitShare divides a step or a wait to give the least that is not taken for jitter.
 const waitShare = 10
 
-// doubtfulSave is the last save of a record, of those that may have been waited for.
-type doubtfulSave struct {
+// asyncSave is the last save of a record, of those that may have been waited for.
+type asyncSave struct {
 	event.Event
 	record int
 	// complete is when its write was over; zero if that is not known.
@@ -26,13 +26,13 @@ func (p *painter) estimateWaits() Timeline {
 	var spans []Span
 	p.waitedUntil = map[event.Time]event.Time{}
 	events := p.scan.checkpoints
-	for i := range p.plans {
-		plan := &p.plans[i]
+	for i := range p.attempts {
+		a := &p.attempts[i]
 		count := 0
-		for count < len(events) && (i+1 == len(p.plans) || events[count].Time < p.plans[i+1].start) {
+		for count < len(events) && (i+1 == len(p.attempts) || events[count].Time < p.attempts[i+1].start) {
 			count++
 		}
-		saves := plan.doubtfulSaves(events[:count])
+		saves := a.asyncSaves(events[:count])
 		events = events[count:]
 
 		holdsSave := map[int]bool{}
@@ -42,7 +42,7 @@ func (p *painter) estimateWaits() Timeline {
 		// A loop treats its saves alike, so the last one with a known end speaks for those with none.
 		habit := unknownHabit
 		for _, save := range saves {
-			length := p.waitFor(plan, save, plan.usualWithout(holdsSave, save.record), habit)
+			length := p.waitFor(a, save, a.usualWithout(holdsSave, save.record), habit)
 			if length > 0 {
 				until := p.clock.move(save.End(), length)
 				p.waitedUntil[save.Time] = until
@@ -72,8 +72,8 @@ const (
 	goesOn
 )
 
-// doubtfulSaves takes the attempt's checkpoints.
-func (p *plan) doubtfulSaves(checkpoints []event.Event) (saves []doubtfulSave) {
+// asyncSaves takes the attempt's checkpoints.
+func (a *attempt) asyncSaves(checkpoints []event.Event) (saves []asyncSave) {
 	latestOfTier := map[event.Tier]int{}
 	for _, e := range checkpoints {
 		if !e.MayWait || e.Time == 0 {
@@ -82,7 +82,7 @@ func (p *plan) doubtfulSaves(checkpoints []event.Event) (saves []doubtfulSave) {
 		if i, found := latestOfTier[e.Tier]; found && saves[i].Step != e.Step && e.SincePrevious > 0 {
 			saves[i].complete = e.Time.Add(-e.SincePrevious)
 		}
-		save := doubtfulSave{Event: e, record: p.recordAt(e.Time)}
+		save := asyncSave{Event: e, record: a.recordAt(e.Time)}
 		last := len(saves) - 1
 		switch {
 		case save.record < 0:
@@ -100,12 +100,12 @@ func (p *plan) doubtfulSaves(checkpoints []event.Event) (saves []doubtfulSave) {
 }
 
 // usualWithout describes the records near one that hold no save.
-func (p *plan) usualWithout(holdsSave map[int]bool, record int) usual {
+func (a *attempt) usualWithout(holdsSave map[int]bool, record int) usual {
 	var perStep, net []time.Duration
-	for k := max(record-neighbours, 1); k < min(record+neighbours, p.finished()); k++ {
+	for k := max(record-neighbours, 1); k < min(record+neighbours, a.finished()); k++ {
 		if !holdsSave[k] {
-			perStep = append(perStep, p.perStep(k))
-			net = append(net, p.records[k].net)
+			perStep = append(perStep, a.perStep(k))
+			net = append(net, a.records[k].net)
 		}
 	}
 	_, spread := stats.MAD(net)
@@ -113,21 +113,22 @@ func (p *plan) usualWithout(holdsSave map[int]bool, record int) usual {
 }
 
 // waitFor returns the net time after a save for which the loop waited for it.
-func (p *painter) waitFor(plan *plan, save doubtfulSave, u usual, habit saveHabit) time.Duration {
+func (p *painter) waitFor(a *attempt, save asyncSave, u usual, habit saveHabit) time.Duration {
 	k := save.record
 	var end event.Time
 	var steps int64
 	switch {
-	case k < plan.finished():
-		end = plan.records[k+1].start
-		steps = plan.steps(k)
-	case plan.clean():
-		end = plan.firstEnd
-		steps = plan.stride
+	case k < a.finished():
+		end = a.records[k+1].start
+		steps = a.steps(k)
+	case a.clean():
+		end = a.firstEnd
+		steps = a.stride
 	default:
 		return 0
 	}
-	wentOn := save.complete > end || save.complete == 0 && habit == goesOn && k < plan.finished()
+	usuallyGoesOn := save.complete == 0 && habit == goesOn && k < a.finished()
+	wentOn := save.complete > end || usuallyGoesOn
 	until := end
 	if save.complete != 0 {
 		until = save.complete
@@ -145,7 +146,7 @@ func (p *painter) waitFor(plan *plan, save doubtfulSave, u usual, habit saveHabi
 		}
 		return 0
 	}
-	length := min(u.excess(p.clock.between(plan.records[k].start, end), steps), longest)
+	length := min(u.excess(p.clock.between(a.records[k].start, end), steps), longest)
 	if length <= max(u.perStep/waitShare, scale(u.spread, 5, 1)) {
 		return 0
 	}
