@@ -21,7 +21,7 @@ func alignClocks(parts []*part) {
 	local := where(dated, func(p *part) bool { return p.zoneUnknown })
 	exact := where(dated, func(p *part) bool { return !p.zoneUnknown })
 	for _, p := range local {
-		p.doubtHourGaps()
+		p.warnOfHourGaps()
 	}
 	allocations := allocationsOf(parts)
 	if len(exact) > 0 && len(local) > 0 {
@@ -75,8 +75,10 @@ func followSetBack(parts []*part) {
 		earlierAttempt := p.steps > 0 && p.first.Step <= before.first.Step && p.Start <= before.Start
 		// Where the zone is known, only the repeated hour itself can have been misread.
 		settled := before.Clock.SetBack == 0 && !p.zoneUnknown && !p.Clock.FirstPass
-		itsOwnNotice := before.Clock.SetBack == 0 && p.steps == 0 && segment.Share(p.ids, before.ids) && p.Start >= before.last.Time
-		if !sameClock || earlierAttempt || settled || itsOwnNotice || p.End < from {
+		isNoticeAfter := p.steps == 0 && p.Start >= before.last.Time
+		itsOwnNotice := before.Clock.SetBack == 0 && isNoticeAfter && segment.Share(p.ids, before.ids)
+		precedesJump := earlierAttempt || itsOwnNotice || p.End < from
+		if !sameClock || settled || precedesJump {
 			continue
 		}
 		if p.Start >= from {
@@ -110,8 +112,9 @@ func findSetBack(parts []*part) (before *part, jump time.Duration, from event.Ti
 		}
 		for _, earlier := range around(stepping, p.Start) {
 			overlap := earlier.last.Time.Sub(p.first.Time)
-			resumes := earlier.Format == p.Format && earlier.first.Step < p.first.Step
-			if resumes && overlap > 0 && overlap <= time.Hour && earlier.Path != p.Path && !sameSteps(earlier, p) {
+			resumes := earlier.Format == p.Format && earlier.Path != p.Path && earlier.first.Step < p.first.Step
+			overlapsWithinHour := overlap > 0 && overlap <= time.Hour
+			if resumes && overlapsWithinHour && !sameSteps(earlier, p) {
 				p.warnings = append(p.warnings, fmt.Sprintf(
 					"%s begins before %s ends, which is taken for the clock going back an hour at the end of summer time", p.File, earlier.File))
 				return earlier, time.Hour, p.Start
@@ -127,12 +130,14 @@ type solution struct {
 	offset time.Duration
 }
 
+// solveBySteps finds the zones of the parts that have none, from the steps that they share with parts that have one.
 func solveBySteps(local, exact []*part) (solved []solution) {
 	exact = where(exact, func(p *part) bool { return p.steps > 0 })
 	var previous *part
 	for _, p := range local {
 		// One of many ranks is enough.
-		if p.steps == 0 || previous != nil && previous.Format == p.Format && p.Start < previous.last.Time {
+		isOtherRank := previous != nil && previous.Format == p.Format && p.Start < previous.last.Time
+		if p.steps == 0 || isOtherRank {
 			continue
 		}
 		best, bestVotes := solution{Interval: p.Interval}, 0
@@ -195,6 +200,7 @@ func applyNearest(local []*part, solved []solution) {
 	}
 }
 
+// solveByAllocation finds zones where no step is shared: the files of one allocation must cover the same time.
 func solveByAllocation(allocations []*allocation) (solved []solution) {
 	for _, a := range allocations {
 		local, exact := a.split(func(p *part) bool { return p.zoneUnknown })
@@ -322,8 +328,8 @@ func lagBetween(a, b *part, ahead time.Duration) (lag time.Duration, fits bool) 
 	return min(lag, left.Abs()+startsCountMore), left >= -together
 }
 
-// doubtHourGaps warns where the start of summer time, on a wall clock of unknown zone, may pass for a stall.
-func (p *part) doubtHourGaps() {
+// warnOfHourGaps warns where the start of summer time, on a wall clock of unknown zone, may pass for a stall.
+func (p *part) warnOfHourGaps() {
 	var previous event.Event
 	for _, e := range p.events {
 		if !e.IsStep() {

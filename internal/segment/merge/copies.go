@@ -15,7 +15,8 @@ import (
 // sameMoment reports whether two times are equal, but for whole zones if either was read off a wall clock.
 func sameMoment(a, b event.Time, wall bool) bool {
 	apart := a.Sub(b).Abs()
-	return apart == 0 || wall && apart <= zonesWithin && apart%stamp.ZoneStep == 0
+	wholeZonesApart := apart <= zonesWithin && apart%stamp.ZoneStep == 0
+	return apart == 0 || wall && wholeZonesApart
 }
 
 // dropRepeatedRecords keeps the fullest of a scheduler's records of each allocation, which every dump repeats.
@@ -100,6 +101,7 @@ func dropCited(parts []*part) {
 	}
 }
 
+// holdsAllOf reports whether p is the log that some exported events cite, and still has their first and their last.
 func (p *part) holdsAllOf(cited segment.Citation, life event.Interval) bool {
 	var slack time.Duration
 	if p.Clock.Wall {
@@ -124,7 +126,7 @@ func (p *part) holdsAllOf(cited segment.Citation, life event.Interval) bool {
 	if isRecord(p) {
 		own := cmp.Or(cited.Started, cited.Queued)
 		known := slices.ContainsFunc([]event.Time{p.Start, p.timeOf(event.PhaseStart)}, matches(own))
-		return known && cited.Ended <= segment.Undated || known && p.has(event.JobEnd)
+		return known && (cited.Ended <= segment.Undated || p.has(event.JobEnd))
 	}
 	return slices.ContainsFunc(p.events, func(e event.Event) bool {
 		return e.Time == 0 || matches(cited.Span.End)(e.End())

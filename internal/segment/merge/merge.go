@@ -1,6 +1,14 @@
 // Package merge makes one list of events of a job's segments: it puts them on
 // one clock, keeps one copy of each step, and dates what had no time. It does
 // not decide where attempts begin; the ledger does.
+//
+// Each segment is copied into a part, which the stages of Segments change in place, in this order:
+//
+//  1. What only repeats another part is dropped: a scheduler's record in a second dump, or the export of a log.
+//  2. Parts get their years and zones from the others (clock.go). Those with no date are placed beside the part that
+//     saw the same attempt (twin.go), or else between the others (undated.go).
+//  3. Where several parts saw a step, the best source keeps it (steps.go).
+//  4. Ends and clues with no time get that of the steps before them (allocation.go, clues.go).
 package merge
 
 import (
@@ -42,9 +50,9 @@ func Segments(segments []*segment.Segment) Job {
 	alignClocks(where(parts, func(p *part) bool { return !p.undated }))
 	placeUndated(parts)
 	slices.SortFunc(parts, byStart)
-	warnings := doubtNamesakes(parts)
+	warnings := namesakeWarnings(parts)
 	dropRepeatedSteps(parts)
-	squarePods(parts)
+	reconcilePods(parts)
 	dateClues(parts)
 	completeAllocations(parts)
 
@@ -104,7 +112,8 @@ func stepsMayBeMissing(parts []*part) bool {
 			return false
 		}
 		hasEvents := slices.ContainsFunc(p.events, func(e event.Event) bool { return !e.Kind.IsRemark() })
-		recorded = recorded || p.Quality == segment.Instrumented && len(p.warnings) == 0 && hasEvents
+		isWholeRecording := p.Quality == segment.Instrumented && len(p.warnings) == 0
+		recorded = recorded || isWholeRecording && hasEvents
 	}
 	return !recorded
 }
@@ -182,11 +191,12 @@ func describe(parts []*part) (warnings []string) {
 	return warnings
 }
 
-// doubtNamesakes warns of two logs that may be of two runs, which only a name has joined.
-func doubtNamesakes(parts []*part) []string {
+// namesakeWarnings warns of two logs that may be of two runs, which only a name has joined.
+func namesakeWarnings(parts []*part) []string {
 	var first *part
 	for _, p := range parts {
-		if p.steps == 0 || p.Name == "" || p.Path == "" || p.undated {
+		isNamedFile := p.Name != "" && p.Path != ""
+		if !isNamedFile || p.steps == 0 || p.undated {
 			continue
 		}
 		if first == nil || first.stepping.End < p.stepping.Start {

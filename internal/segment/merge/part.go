@@ -97,6 +97,7 @@ func (p *part) line() uint32 {
 // name is for warnings.
 func (p *part) name() string { return cmp.Or(p.File, "what was sent with no file") }
 
+// measure works out the fields that follow from the events. It must be called after any change to those.
 func (p *part) measure() {
 	p.Interval = event.Interval{}
 	p.steps = 0
@@ -104,7 +105,8 @@ func (p *part) measure() {
 	p.byNumber = nil
 	for i := range p.events {
 		e := &p.events[i]
-		if e.Time == 0 || e.Phase == event.Queue || e.Kind.IsRemark() || e.Kind.IsSignOfLife() {
+		offTimeline := e.Kind.IsRemark() || e.Kind.IsSignOfLife()
+		if e.Time == 0 || e.Phase == event.Queue || offTimeline {
 			continue
 		}
 		p.Interval = p.Cover(event.Interval{Start: e.Time, End: e.End()})

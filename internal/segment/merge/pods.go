@@ -9,7 +9,7 @@ import (
 	"chiphours/internal/segment/gang"
 )
 
-// This file squares what Kubernetes says of a job's pods with what their logs show.
+// This file reconciles what Kubernetes says of a job's pods with what their logs show.
 
 func isObject(p *part) bool { return gang.IsObject(p.Identity) }
 
@@ -62,8 +62,10 @@ func (p *part) placeClues(namesakes []*part) {
 		}
 	}
 	for i := range p.events {
+		e := &p.events[i]
 		// A recorder gives its pod's name for its host's.
-		if e := &p.events[i]; e.Kind == event.Clue && node != "" && (e.Node == "" || e.Node == p.Kube.Pod) {
+		lacksNode := e.Kind == event.Clue && (e.Node == "" || e.Node == p.Kube.Pod)
+		if lacksNode && node != "" {
 			detail := *e.Detail
 			detail.Node = node
 			e.Detail = &detail
@@ -71,8 +73,8 @@ func (p *part) placeClues(namesakes []*part) {
 	}
 }
 
-// squarePods lets the logs decide where attempts begin, and when within its second a pod ended.
-func squarePods(parts []*part) {
+// reconcilePods lets the logs decide where attempts begin, and when within its second a pod ended.
+func reconcilePods(parts []*part) {
 	records := where(parts, isObject)
 	logs := where(parts, func(p *part) bool { return !isRecord(p) && p.Start != 0 })
 	if len(records) == 0 || len(logs) == 0 {
@@ -125,21 +127,24 @@ func (p *part) overruled(index int, logs []*part) event.Interval {
 			continue
 		}
 		for _, e := range log.events {
+			isEarliest := after.Time == 0 || e.Time < after.Time
+			showsStart := e.Kind == event.JobStart || e.Kind == event.LoopStart || e.Kind == event.Restore
 			switch {
 			case e.IsStep() && e.Time <= end && e.Time > before.Time:
 				before = e
-			case e.IsStep() && e.Time > restart && (after.Time == 0 || e.Time < after.Time):
+			case e.IsStep() && e.Time > restart && isEarliest:
 				after = e
-			case e.Time > end && (e.Kind == event.JobStart || e.Kind == event.LoopStart || e.Kind == event.Restore):
+			case e.Time > end && showsStart:
 				started = min(started, e.Time)
 			}
 		}
 		log.stopped = log.stopped || after.Time == 0
 	}
+	stepsRose := before.Time != 0 && after.Time != 0 && after.Step > before.Step
 	switch {
 	case started < restart:
 		return event.Interval{Start: restart, End: restart}
-	case before.Time != 0 && after.Time != 0 && after.Step > before.Step && started > after.Time:
+	case stepsRose && started > after.Time:
 		return event.Interval{Start: end, End: restart}
 	default:
 		return event.Interval{}

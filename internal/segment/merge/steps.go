@@ -69,6 +69,7 @@ func dropRepeatedSteps(parts []*part) {
 	}
 }
 
+// keepBest goes through overlapping parts from the best source down. Each keeps only what none before it has covered.
 func keepBest(parts []*part) {
 	stepsInFile := map[string]int{}
 	for _, p := range parts {
@@ -154,6 +155,7 @@ func (t *thinner) countsLike(r *run) bool {
 	return agrees
 }
 
+// repeats reports whether a better part has said what e says. It must be given the events in order.
 func (t *thinner) repeats(e event.Event) bool {
 	// r is the run that was under way at e, or else the next to begin.
 	var r *run
@@ -171,7 +173,8 @@ func (t *thinner) repeats(e event.Event) bool {
 	}
 	during := e.Time >= r.start.Add(-time.Second)
 	// Before its first step, a part belongs with the run that its steps fall in.
-	leadsIn := t.steps > 0 && e.Time <= t.stepping.Start && t.stepping.End >= r.start && t.stepping.Start <= r.last.Time
+	stepsOverlap := t.steps > 0 && t.stepping.End >= r.start && t.stepping.Start <= r.last.Time
+	leadsIn := stepsOverlap && e.Time <= t.stepping.Start
 	recorded := r.part.Quality == segment.Instrumented
 	switch {
 	case !during && !leadsIn:
@@ -179,7 +182,8 @@ func (t *thinner) repeats(e event.Event) bool {
 	case e.Kind == event.JobStart:
 		r.noteEvidence(e)
 		sameOrigin := r.origins&(1<<e.Origin) != 0
-		return e.Time > r.first.Time || sameOrigin || e.Origin == event.MetricsWriter && r.origins != 0
+		hasBetterStart := e.Origin == event.MetricsWriter && r.origins != 0
+		return e.Time > r.first.Time || sameOrigin || hasBetterStart
 	case e.Kind == event.LoopStart, e.Kind == event.Pause, e.Phase != event.NoPhase:
 		return recorded
 	default:
@@ -198,7 +202,8 @@ func (t *thinner) repeatsStep(e event.Event, r *run) bool {
 		return !t.countsLike(r) || e.Step >= r.first.Step
 	}
 	// Its clock may be a little ahead of the better part's, or behind it.
-	if r != nil && r.start.Sub(e.Time) <= reconstructedWithin && e.Step == r.first.Step && t.countsLike(r) {
+	justBeforeRun := r != nil && r.start.Sub(e.Time) <= reconstructedWithin
+	if justBeforeRun && e.Step == r.first.Step && t.countsLike(r) {
 		return true
 	}
 	return t.overlapped != nil && (!t.countsLike(t.overlapped) || e.Step <= t.overlapped.last.Step)

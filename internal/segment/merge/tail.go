@@ -8,7 +8,8 @@ import (
 	"chiphours/internal/segment"
 )
 
-// Tail is what a merge did to the end of a segment.
+// Tail is what a merge did to the end of a segment. With it, a server adds the steps of a running job to its ledger
+// without merging the whole job again.
 type Tail struct {
 	// Shift is what was added to its times.
 	Shift time.Duration
@@ -62,11 +63,14 @@ func tails(all, kept []*part) []Tail {
 			othersUntil = max(othersUntil, p.readUntil)
 		}
 	}
-	settled := !setBack && (!unknownZone || !knownZone) && !placesMayChange(kept)
+	zonesAreMixed := unknownZone && knownZone
+	settled := !setBack && !zonesAreMixed && !placesMayChange(kept)
 	result := make([]Tail, len(all))
 	for i, p := range all {
-		result[i] = Tail{Shift: p.shift, Settled: settled && !p.yearMoved && !isObject(p), Whole: settled && onlyRecorded}
-		if p == leader && !p.thinned && !p.stopped && othersUntil <= p.last.Time {
+		keepsShift := settled && !p.yearMoved && !isObject(p)
+		result[i] = Tail{Shift: p.shift, Settled: keepsShift, Whole: settled && onlyRecorded}
+		untouched := !p.thinned && !p.stopped
+		if p == leader && untouched && othersUntil <= p.last.Time {
 			result[i].Leads = true
 			result[i].After = p.last.Time
 		}

@@ -63,7 +63,8 @@ func pairUp(parts, leaders []*part) {
 
 func stepsApart(a, b event.Event) int64 { return max(a.Step-b.Step, b.Step-a.Step) }
 
-// isTwinOf takes two parts of one job. Where they begin at the same step, the other reading is a restart.
+// isTwinOf reports whether two parts of one job saw the same attempt. If not, and both begin at the same step, one is
+// a restart of the other.
 func (p *part) isTwinOf(other *part) bool {
 	if p.first.Step > other.last.Step || other.first.Step > p.last.Step {
 		return false
@@ -75,7 +76,8 @@ func (p *part) isTwinOf(other *part) bool {
 	sameKind := p.Format == other.Format && other.undated
 	switch {
 	case !beginAlike:
-		return within && !sameKind && (other.Quality == segment.Instrumented || p.hasLossesOf(other))
+		mayBeInside := within && !sameKind
+		return mayBeInside && (other.Quality == segment.Instrumented || p.hasLossesOf(other))
 	case p.Ranked && other.Ranked && p.Rank != other.Rank, segment.OfRanks(p.Path, other.Path):
 		return true
 	case !sameKind:
@@ -85,7 +87,8 @@ func (p *part) isTwinOf(other *part) bool {
 	}
 	equal, compared := p.compareLosses(other)
 	_, drift := p.offsetFrom(other)
-	return equal == compared && (drift == 0 || endAlike && drift <= ranksWithin)
+	samePace := drift == 0 || endAlike && drift <= ranksWithin
+	return equal == compared && samePace
 }
 
 func (p *part) hasLossesOf(other *part) bool {

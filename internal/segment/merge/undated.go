@@ -334,7 +334,7 @@ type frame struct {
 func framesOf(dated []*part) (frames []*frame) {
 	for _, p := range dated {
 		n := len(frames)
-		if n == 0 || p.Start > frames[n-1].End && p.has(event.JobStart) && (frames[n-1].closes || isRecord(p)) {
+		if n == 0 || frames[n-1].isFollowedBy(p) {
 			frames = append(frames, &frame{source: p, opens: p.has(event.JobStart), ready: p.Start})
 		}
 		f := frames[len(frames)-1]
@@ -350,6 +350,12 @@ func framesOf(dated []*part) (frames []*frame) {
 		f.ownStart = f.ownStart || slices.ContainsFunc(p.events, isProgramStart)
 	}
 	return frames
+}
+
+// isFollowedBy reports whether a part begins another attempt.
+func (f *frame) isFollowedBy(p *part) bool {
+	startsLater := p.Start > f.End && p.has(event.JobStart)
+	return startsLater && (f.closes || isRecord(p))
 }
 
 func isProgramStart(e event.Event) bool { return e.Kind == event.JobStart && e.Origin == event.Program }
