@@ -215,7 +215,8 @@ func (m *member) ownersAmong(logs []*member, fits func(*member) bool) (owners []
 	for _, stepped := range []bool{true, false} {
 		for _, log := range logs {
 			known := len(owners) > 0 && owners[0].set() == log.set()
-			if known || log.set().stepped() != stepped || log.set().conflicts(m.set()) || !fits(log) {
+			isCandidate := !known && log.set().stepped() == stepped
+			if !isCandidate || log.set().conflicts(m.set()) || !fits(log) {
 				continue
 			}
 			if owners = append(owners, log); len(owners) == 2 {
@@ -289,11 +290,12 @@ func recordsDuring(log *member, records []*member) (chain []*member) {
 		overruns := record.Ended != 0 && record.Ended.Sub(log.life().End) > tearDownWithin
 		before := record.Ended != 0 && record.Ended < log.Head[0].Time
 		n := len(chain)
+		followsChain := n > 0 && chain[n-1].Ended != 0 && record.Started >= chain[n-1].Ended
 		// Records are in whole seconds, so another job's may seem to start before the log's last step.
-		isNextJob := coverAll(chain, log) != nil && chain[n-1].Ended != 0 && record.Started >= chain[n-1].Ended
+		isNextJob := followsChain && coverAll(chain, log) != nil
 		switch {
 		case overruns, before, isNextJob:
-		case n == 0 && opens, n > 0 && chain[n-1].Ended != 0 && record.Started >= chain[n-1].Ended:
+		case n == 0 && opens, followsChain:
 			chain = append(chain, record)
 		case n > 0 && record.creation != nil && chain[n-1].creation == record.creation:
 			chain = append(chain, record)

@@ -16,7 +16,7 @@ import (
 // joinWithinFiles joins the attempts that follow one another in a file, and a file's rotated parts.
 func (g *grouper) joinWithinFiles() {
 	logs := slices.DeleteFunc(slices.Clone(g.members), func(m *member) bool {
-		return m.Quality == segment.Scheduler || m.Track != "" || m.knowsItself()
+		return m.Quality == segment.Scheduler || m.Track != "" || m.isSelfRecorded()
 	})
 	for _, list := range listsBy(logs, func(m *member) string { return m.FileKey }) {
 		if slices.ContainsFunc(list, func(m *member) bool { return m.undated }) {
@@ -56,7 +56,8 @@ func joinAttemptsOfFile(list []*member) {
 
 // isNextPart reports whether m goes on, with no start of its own, where an earlier file at its path stops.
 func isNextPart(earlier, m *member) bool {
-	if earlier.FileKey == m.FileKey || m.Started != 0 || earlier.Host != m.Host || earlier.completed() && m.Stepped() {
+	isOtherAttempt := m.Started != 0 || earlier.completed() && m.Stepped()
+	if earlier.FileKey == m.FileKey || earlier.Host != m.Host || isOtherAttempt {
 		return false
 	}
 	if segment.Conflicts(earlier.Track, m.Track) || !m.follows(earlier) || distance(earlier, m) > streamsWithin {
@@ -157,6 +158,8 @@ func (m *member) turn() event.Time {
 	return first
 }
 
+// predecessor returns the candidate that m most likely resumes, or nil. Only a job's latest attempt can be resumed.
+// In the widest scope, where nothing but the steps ties two logs, it must be the only one that fits.
 func (where scope) predecessor(m *member, candidates []*member, latest map[lane]*member) (best *member) {
 	if _, resumed := m.resume(1); !resumed || m.laterPart {
 		return nil
@@ -235,7 +238,10 @@ func (where scope) fits(earlier, m *member) bool {
 		return resume >= began-max(earlier.stride, 1) || earlier.set().size > 1
 	}
 	otherSetUp := segment.Conflicts(earlier.Accelerators, m.Accelerators) || segment.Conflicts(earlier.NameHint, m.NameHint)
-	return resume >= began && !otherSetUp && samePace(earlier, m) && !lossLeaps(earlier, m)
+	if resume < began || otherSetUp {
+		return false
+	}
+	return samePace(earlier, m) && !lossLeaps(earlier, m)
 }
 
 // lossLeaps reports whether m's first loss is far from the earlier run's at its nearest step.

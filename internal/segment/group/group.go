@@ -3,6 +3,13 @@
 // Segments stay apart unless a rule finds positive evidence. The rules run
 // strongest first, each over an index of its own, and conflicts veto them. The
 // answer depends on the set of segments alone, not on their order.
+//
+// Each input becomes a member, at first in a set of its own. A rule joins the sets of two members, and the sets that
+// are left are the jobs. Jobs lists the rules in order. They speak of three kinds of member:
+//
+//   - A log has what a program printed or a tracker kept. It may have no steps, or no date.
+//   - A record is a scheduler's account of an allocation, a pod or a workload.
+//   - An export has the events that were once made from other files, which it cites.
 package group
 
 import (
@@ -166,7 +173,7 @@ func (s *set) whyUnused() string {
 		return "its allocation ran several jobs, so its record belongs to none of them"
 	case !slices.ContainsFunc(s.members, func(m *member) bool { return !m.Incidental }):
 		return "no log has its Slurm id, or fits its start and end"
-	case !timed && s.name == "" && !slices.ContainsFunc(s.members, (*member).knowsItself):
+	case !timed && s.name == "" && !slices.ContainsFunc(s.members, (*member).isSelfRecorded):
 		return "it has no usable times, and no log that dates it"
 	default:
 		return ""
@@ -181,7 +188,7 @@ func (s *set) kind() Kind {
 		switch {
 		case m.Quality == segment.Scheduler:
 			recorded = true
-		case m.Stepped(), started, m.Name != "", m.knowsItself():
+		case m.Stepped(), started, m.Name != "", m.isSelfRecorded():
 			return Logged
 		default:
 			logged = true

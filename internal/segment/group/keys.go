@@ -68,10 +68,12 @@ func (g *grouper) joinCopies() {
 	}
 }
 
+// cites reports whether some of an export's events were made from original.
 func (m *member) cites(cited segment.Citation, original *member) bool {
 	life := event.Interval{Start: cited.Queued, End: cited.Queued}.Cover(cited.Span)
 	apart := life.Distance(original.life())
-	if m == original || apart > 0 && !original.Clock.Wall || apart > zonesWithin {
+	atOtherTime := apart > 0 && !original.Clock.Wall || apart > zonesWithin
+	if m == original || atOtherTime {
 		return false
 	}
 	if original.Quality != segment.Scheduler {

@@ -69,9 +69,9 @@ func (m *member) life() event.Interval {
 	return event.Interval{Start: m.start(), End: max(m.start(), m.Span.End, m.Alive)}
 }
 
-// knowsItself reports whether chiphours run or the recorder wrote it. They name
+// isSelfRecorded reports whether chiphours run or the recorder wrote it. They name
 // their files after the job, so one file can hold many unrelated runs.
-func (m *member) knowsItself() bool { return m.Node != "" }
+func (m *member) isSelfRecorded() bool { return m.Node != "" }
 
 func (m *member) stepTime() time.Duration { return m.gap / time.Duration(max(m.stride, 1)) }
 
@@ -125,11 +125,13 @@ func (m *member) resume(otherStride int64) (step int64, resumed bool) {
 // zonesMayDiffer reports whether the times of two segments may be whole zones apart.
 func zonesMayDiffer(a, b *member) bool {
 	// A container often keeps UTC on a cluster that does not.
-	if a.Quality == segment.Scheduler && a.Clock.Wall || b.Quality == segment.Scheduler && b.Clock.Wall {
+	if a.hasSchedulersWallClock() || b.hasSchedulersWallClock() {
 		return true
 	}
 	return a.Clock.ZoneUnknown != b.Clock.ZoneUnknown
 }
+
+func (m *member) hasSchedulersWallClock() bool { return m.Quality == segment.Scheduler && m.Clock.Wall }
 
 // lifeBeside is the member's life, in the year that brings it nearest to another's if either year was guessed.
 func (m *member) lifeBeside(other *member) event.Interval {

@@ -100,11 +100,15 @@ func (s *set) givenName() string {
 		if m.Name == "" {
 			continue
 		}
-		if best == nil || m.Stepped() && (!best.Stepped() || m.Quality < best.Quality) {
+		if best == nil || m.hasBetterStepsThan(best) {
 			best = m
 		}
 	}
 	return best.Name
+}
+
+func (m *member) hasBetterStepsThan(other *member) bool {
+	return m.Stepped() && (!other.Stepped() || m.Quality < other.Quality)
 }
 
 // hintAndID returns the job's first derived name and its first Slurm id.

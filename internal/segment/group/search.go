@@ -130,12 +130,13 @@ func (t *Ties) addLog(m *member) {
 	t.share("file", m.rankless, sameID)
 	// Most logs start from scratch, and belong only with what ran beside them or with what goes on from them.
 	_, resumed := m.resume(1)
-	leans := m.timed() && resumed || m.undated || !m.Stepped()
+	lacksDatedSteps := m.undated || !m.Stepped()
+	needsOthers := m.timed() && resumed || lacksDatedSteps
 	for _, place := range [][2]string{{"folder", m.folder}, {"shape", m.shape}, {"log", anywhere}} {
 		kind, text := place[0], place[1]
 		t.file(kind, text)
 		t.seek("leaning "+kind, text, sameID)
-		if leans {
+		if needsOthers {
 			t.file("leaning "+kind, text)
 			t.seek(kind, text, candidates)
 		} else if kind != "shape" {

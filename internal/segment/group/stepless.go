@@ -58,7 +58,8 @@ func closestThat(m *member, candidates []*member, fits func(owner, m *member) bo
 
 // isOtherStream holds for train.err beside train.out.
 func isOtherStream(owner, m *member) bool {
-	if owner.stem != m.stem || owner.unrotated == m.unrotated || owner.Host != m.Host || twoRuns(owner, m) {
+	differsInSuffix := owner.stem == m.stem && owner.unrotated != m.unrotated
+	if !differsInSuffix || owner.Host != m.Host || twoRuns(owner, m) {
 		return false
 	}
 	return m.life().Start == 0 || owner.life().Start == 0 || distance(owner, m) <= streamsWithin
@@ -75,7 +76,8 @@ func isOtherRank(owner, m *member) bool {
 // isFailedResume holds for an attempt that restored the owner's checkpoint, and died before a step.
 func isFailedResume(owner, m *member) bool {
 	resume, resumed := m.resume(0)
-	if !resumed || m.Started == 0 || owner.completed() || segment.Conflicts(owner.Accelerators, m.Accelerators) {
+	startsFromCheckpoint := resumed && m.Started != 0
+	if !startsFromCheckpoint || owner.completed() || segment.Conflicts(owner.Accelerators, m.Accelerators) {
 		return false
 	}
 	// A job that reads the checkpoints while training goes on is another job.
@@ -83,7 +85,9 @@ func isFailedResume(owner, m *member) bool {
 		return run.Stepping().Clip(m.life()).Length() > 0
 	})
 	sideJob := overlaps || m.completed()
-	return !sideJob && m.follows(owner) && resume <= owner.set().highest+unlogged(owner, m) && distance(owner, m) <= resumeWithin
+	stepWasReached := resume <= owner.set().highest+unlogged(owner, m)
+	followsSoon := m.follows(owner) && distance(owner, m) <= resumeWithin
+	return !sideJob && stepWasReached && followsSoon
 }
 
 // attemptBefore returns the attempt after which m started, if another of the
@@ -97,11 +101,13 @@ func attemptBefore(m *member, lists ...[]*member) *member {
 		for _, other := range list {
 			sameFile := other.rankless == m.rankless || other.Quality == segment.Metrics && m.Quality == segment.Metrics
 			sameDir := other.CheckpointDir != "" && other.CheckpointDir == m.CheckpointDir
+			isRelated := sameFile || sameDir || takesUp(other, m)
+			inJobOfBefore := before != nil && other.set() == before.set()
 			switch {
-			case !sameFile && !sameDir && !takesUp(other, m) && (before == nil || other.set() != before.set()), segment.Conflicts(other.Accelerators, m.Accelerators):
+			case !isRelated && !inJobOfBefore, segment.Conflicts(other.Accelerators, m.Accelerators):
 			case m.follows(other):
 				before = other
-			case before != nil && other.set() == before.set() && other.start() >= m.Span.End:
+			case inJobOfBefore && other.start() >= m.Span.End:
 				if !before.set().conflicts(m.set()) {
 					return before
 				}
@@ -111,6 +117,7 @@ func attemptBefore(m *member, lists ...[]*member) *member {
 	return nil
 }
 
+// takesUp reports whether m restored what an earlier attempt had saved, as far as the two logs show that.
 func takesUp(earlier, m *member) bool {
 	resume, resumed := m.resume(0)
 	switch {
@@ -142,8 +149,8 @@ func liesBeside(owner, m *member) bool {
 	if m.lifeBeside(owner).Distance(owner.life()) > owner.slack() && (m.Quality != segment.Instrumented || distance(owner, m) > 0) {
 		return false
 	}
-	// A process that knows itself is a run of its own, unless it is the wrapper of a recorder that does not.
-	if m.knowsItself() && owner.knowsItself() {
+	// A self-recorded process is a run of its own, unless it wraps a recorder that names no node.
+	if m.isSelfRecorded() && owner.isSelfRecorded() {
 		return false
 	}
 	startsLate := m.Started > owner.Head[0].Time

@@ -72,6 +72,7 @@ func clockDifference(a, b *member, inA, inB event.Time) (ahead time.Duration) {
 	}
 }
 
+// compare goes through the sampled steps that both have. One is in time if the two date it within slack of each other.
 func compare(a, b *member, slack time.Duration) (result agreement) {
 	var firstLoss float64
 	others := b.samples
@@ -149,7 +150,7 @@ func twoRuns(a, b *member) bool {
 		return true
 	case a.Format != b.Format:
 		return false
-	case a.knowsItself() && b.knowsItself() && a.Quality == segment.Instrumented:
+	case a.isSelfRecorded() && b.isSelfRecorded() && a.Quality == segment.Instrumented:
 		otherRank := a.Ranked && b.Ranked && a.Rank != b.Rank
 		return !otherRank || a.NameHint != b.NameHint || segment.Disjoint(a.Launches, b.Launches)
 	default:
@@ -167,7 +168,8 @@ func sameSteps(a, b *member) bool {
 		return false
 	}
 	nested := a.below(b.place) || b.below(a.place)
-	beside := sameFolder(a.place, b.place)
+	lieTogether := nested || sameFolder(a.place, b.place)
+	enoughInTime := found.inTime >= enoughSamples
 	switch {
 	case a.isExport() || b.isExport(): // where it lies, and its format, say nothing of its run
 		return 2*found.exact > found.shared && found.ahead == 0 && !found.differentLosses()
@@ -178,15 +180,17 @@ func sameSteps(a, b *member) bool {
 	case found.equalLosses() && found.varied:
 		return true
 	case a.Format == b.Format:
-		copied := found.exact == found.shared && (found.equalLosses() || nested || beside)
-		return copied || (nested || beside) && found.inTime >= enoughSamples
+		copied := found.exact == found.shared && (found.equalLosses() || lieTogether)
+		return copied || lieTogether && enoughInTime
 	case found.differentLosses():
 		// One log may print the mean loss of a stride, or another loss altogether.
 		averaged := max(a.stride, b.stride) > 1 && 2*found.near > found.losses
 		twoPrograms := a.isOutput() && b.isOutput()
-		return found.inTime >= enoughSamples && 4*found.inTime >= 3*found.shared && (nested || averaged) && !twoPrograms
+		mostlyInTime := enoughInTime && 4*found.inTime >= 3*found.shared
+		lossesMayDiffer := (nested || averaged) && !twoPrograms
+		return mostlyInTime && lossesMayDiffer
 	default:
-		return nested || beside || found.inTime >= enoughSamples
+		return lieTogether || enoughInTime
 	}
 }
 
@@ -293,7 +297,8 @@ func (g *grouper) joinRenumbered() {
 	near := newFolderIndex(g.stepping)
 	for _, m := range g.stepping {
 		partner := near.only(m, func(other *member) bool {
-			return other.Format != m.Format && mayMeet(m, other) && (sameSteps(m, other) || countsOtherwise(m, other))
+			isCandidate := other.Format != m.Format && mayMeet(m, other)
+			return isCandidate && (sameSteps(m, other) || countsOtherwise(m, other))
 		})
 		if partner == nil || partner.set() == m.set() {
 			continue
@@ -304,8 +309,10 @@ func (g *grouper) joinRenumbered() {
 	}
 }
 
+// countsOtherwise holds for a log and a tracker that began and stopped stepping together, whatever their step numbers.
 func countsOtherwise(a, b *member) bool {
-	logAndTracker := !a.isExport() && !b.isExport() && (!a.isOutput() || !b.isOutput())
+	twoOutputs := a.isOutput() && b.isOutput()
+	logAndTracker := !a.isExport() && !b.isExport() && !twoOutputs
 	if !logAndTracker || twoRuns(a, b) || !steppedTogether(a, b) {
 		return false
 	}

@@ -175,7 +175,8 @@ func areTwins(a, b *member) bool {
 		return endAlike(a, b) && !found.otherLosses()
 	case a.Format == b.Format && a.undated == b.undated:
 		// A second run with the same seed has the same losses, at a pace of its own.
-		return found.sameLosses() && (found.drift == 0 || endAlike(a, b) && found.drift <= lockstep)
+		keepPace := found.drift == 0 || endAlike(a, b) && found.drift <= lockstep
+		return found.sameLosses() && keepPace
 	default:
 		return found.sameLosses()
 	}
@@ -221,7 +222,8 @@ func isSameUndatedProgram(a, b *member) bool {
 	case a.Format != b.Format:
 		return !likenessOf(a, b).otherLosses()
 	default:
-		return a.failed() || b.failed() || a.rankless == b.rankless && a.Host == b.Host
+		samePlace := a.rankless == b.rankless && a.Host == b.Host
+		return a.failed() || b.failed() || samePlace
 	}
 }
 
@@ -316,7 +318,9 @@ func stoppedWhereResumed(earlier, m *member) bool {
 	redone := reached - resume
 	atLastSave := earlier.Saved > 0 && (resume == earlier.Saved || resume == earlier.Saved+1)
 	overtakes := redone <= resume && m.set().highest > reached
-	return redone >= -unlogged(earlier, m) && (redone <= unlogged(earlier, m) || atLastSave || overtakes)
+	slack := unlogged(earlier, m)
+	lossIsPlausible := redone <= slack || atLastSave || overtakes
+	return redone >= -slack && lossIsPlausible
 }
 
 // startsAtOtherLoss reports whether none of m's first losses is near those that the earlier run had about there.
