@@ -9,7 +9,7 @@ import (
 // align moves the links on where a clock shows that more time passed, which it can have only at a joint.
 // Output is buffered, so a time may stand before or after its place; then the lengths are trusted.
 // It reports whether the clock gave any time.
-func (d *launchHits) align(links []link, clock func(*hit) (time.Duration, bool)) bool {
+func (d *attemptHits) align(links []link, clock func(*hit) (time.Duration, bool)) bool {
 	const none = time.Duration(math.MaxInt64)
 	// latest holds, for each link, the most that it can be moved with every later time still to come.
 	latest := make([]time.Duration, len(links))
@@ -25,7 +25,7 @@ func (d *launchHits) align(links []link, clock func(*hit) (time.Duration, bool))
 	if !found {
 		return false
 	}
-	// earliest is the least shift that the times so far allow, and floor the least that the launch's start does.
+	// earliest is the least shift that the times so far allow, and floor the least that the attempt's start does.
 	earliest := -none
 	floor := -none
 	var shift time.Duration
@@ -39,8 +39,8 @@ func (d *launchHits) align(links []link, clock func(*hit) (time.Duration, bool))
 				reached -= links[i].before
 			}
 			earliest = max(earliest, at-reached)
-			startsLaunch := !begun && h.opens() && h.timed()
-			if floor == -none || startsLaunch {
+			startsAttempt := !begun && h.opens() && h.timed()
+			if floor == -none || startsAttempt {
 				floor = earliest
 			}
 		}

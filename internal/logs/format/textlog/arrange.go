@@ -26,7 +26,8 @@ func (e *emitter) carryTotal() {
 	retried, total := false, int64(0)
 	for i := range e.hits {
 		h := &e.hits[i]
-		retried = retried || h.phase.IsElastic() || h.action.isRestore() && h.tier == event.Local
+		restoresLocally := h.action.isRestore() && h.tier == event.Local
+		retried = retried || h.phase.IsElastic() || restoresLocally
 		total = cmp.Or(h.total, total)
 	}
 	if retried && total == 0 {

@@ -25,12 +25,12 @@ func unbuffer(hits []hit) {
 			if holder.action == jobEnd {
 				upTo = reached + 1
 			}
-			stretch := hits[i : i+heldUntil(hits[i:], upTo)]
+			held := hits[i : i+heldUntil(hits[i:], upTo)]
 			if holder.action != jobEnd {
 				pace, _ := paceNear(hits, i)
-				redate(stretch, last, pace)
+				redate(held, last, pace)
 			}
-			slices.SortStableFunc(stretch, func(a, b hit) int { return cmp.Compare(b.bufferedRank(), a.bufferedRank()) })
+			slices.SortStableFunc(held, func(a, b hit) int { return cmp.Compare(b.bufferedRank(), a.bufferedRank()) })
 			reached = upTo
 		}
 		if h := &hits[i]; h.Buffered && (last == nil || h.step > last.step) {
@@ -68,14 +68,14 @@ func heldUntil(hits []hit, step int64) int {
 	return len(hits)
 }
 
-// redate dates the steps of a stretch that begins with the hit that held them back. The
-// step before the stretch is last, which may be nil. The pace is zero if it is not known.
-func redate(stretch []hit, last *hit, pace time.Duration) {
-	holder := &stretch[0]
-	saveBegan := saveStartIn(stretch)
+// redate dates the steps among some hits, of which the first held them back. The
+// step before those is last, which may be nil. The pace is zero if it is not known.
+func redate(held []hit, last *hit, pace time.Duration) {
+	holder := &held[0]
+	saveBegan := saveStartIn(held)
 	ended := map[int64]event.Time{}
-	for i := range stretch {
-		h := &stretch[i]
+	for i := range held {
+		h := &held[i]
 		if !h.Buffered || !h.timed() {
 			continue
 		}
@@ -109,11 +109,11 @@ func redate(stretch []hit, last *hit, pace time.Duration) {
 	}
 }
 
-// saveStartIn returns when the save that opens a stretch began, or zero. Its step had ended by then.
-func saveStartIn(stretch []hit) event.Time {
-	for i := range stretch {
-		switch h := &stretch[i]; {
-		case !h.action.isSave() || h.step != stretch[0].step:
+// saveStartIn returns when the save that held some steps back began, or zero. Its step had ended by then.
+func saveStartIn(held []hit) event.Time {
+	for i := range held {
+		switch h := &held[i]; {
+		case !h.action.isSave() || h.step != held[0].step:
 		case h.action == saveStart && h.timed():
 			return h.at
 		case h.more.start != 0:
@@ -132,7 +132,8 @@ func paceNear(hits []hit, at int) (pace time.Duration, known bool) {
 	for _, way := range []int{-1, 1} {
 		for i := at; i >= max(at-reach, 1) && i < min(at+reach, len(hits)) && len(paces) < wanted; i += way {
 			from, to := &hits[i-1], &hits[i]
-			if from.Rule == to.Rule && to.action.isStep() && to.step > from.step && from.timed() && to.timed() {
+			stepsOn := from.Rule == to.Rule && to.action.isStep() && to.step > from.step
+			if stepsOn && from.timed() && to.timed() {
 				paces = append(paces, to.at.Sub(from.at)/time.Duration(to.step-from.step))
 			}
 		}

@@ -18,7 +18,7 @@ type link struct {
 }
 
 // chain adds up the lengths that the lines give, and then moves the result to agree with any stamps between them.
-func (d *launchHits) chain(undatedFrom event.Time) (undated bool) {
+func (d *attemptHits) chain(undatedFrom event.Time) (undated bool) {
 	links := d.addUp()
 	byUptime := func(h *hit) (time.Duration, bool) { return h.length, h.measure == uptime && h.length != unknownLength }
 	byStamps := func(h *hit) (time.Duration, bool) {
@@ -51,7 +51,7 @@ func (d *launchHits) chain(undatedFrom event.Time) (undated bool) {
 }
 
 // origin returns the time that links count from, where no line between the steps has a stamp.
-func (d *launchHits) origin(links []link, undatedFrom event.Time) (origin event.Time, undated bool) {
+func (d *attemptHits) origin(links []link, undatedFrom event.Time) (origin event.Time, undated bool) {
 	if first := slices.IndexFunc(d.hits, func(h hit) bool { return d.isStep(&h) && h.timed() }); first >= 0 {
 		return d.hits[first].at.Add(-links[first].at), false
 	}
@@ -59,9 +59,9 @@ func (d *launchHits) origin(links []link, undatedFrom event.Time) (origin event.
 	return undatedFrom.Add(-earliest.at), true
 }
 
-// adder lays a launch's lengths end to end.
+// adder lays an attempt's lengths end to end.
 type adder struct {
-	*launchHits
+	*attemptHits
 	links []link
 	// resets says that the elapsed time begins again in each epoch, and origin is when it last did.
 	resets bool
@@ -79,14 +79,14 @@ type adder struct {
 }
 
 // addUp returns a link for each hit.
-func (d *launchHits) addUp() []link {
+func (d *attemptHits) addUp() []link {
 	a := &adder{
-		launchHits: d,
-		links:      make([]link, len(d.hits)),
-		resets:     d.elapsedResets(),
-		stride:     d.usualSteps(),
-		lastAt:     -1,
-		step:       d.first - 1,
+		attemptHits: d,
+		links:       make([]link, len(d.hits)),
+		resets:      d.elapsedResets(),
+		stride:      d.usualSteps(),
+		lastAt:      -1,
+		step:        d.first - 1,
 	}
 	for i := range d.hits {
 		h := &d.hits[i]
@@ -162,12 +162,12 @@ func (a *adder) addStep(i int) {
 	}
 	a.links[i].joint = joint
 	a.links[i].before = a.now - from
-	a.now = min(a.now, longestLaunch)
+	a.now = min(a.now, longestAttempt)
 	a.lastAt = i
 	a.step = h.step
 }
 
-const longestLaunch = 20 * longest
+const longestAttempt = 20 * longest
 
 // addElapsed passes the time up to a line that gives a running total, and reports whether that began anew.
 func (a *adder) addElapsed(h *hit) (anew bool) {
@@ -222,7 +222,7 @@ func (a *adder) fitEpoch(end int) {
 }
 
 // betweenSteps is the time that the lines of a gap say that it took.
-func (d *launchHits) betweenSteps(gap []hit) time.Duration {
+func (d *attemptHits) betweenSteps(gap []hit) time.Duration {
 	if len(gap) == 0 {
 		return 0
 	}

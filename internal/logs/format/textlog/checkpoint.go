@@ -41,6 +41,8 @@ type checkpoint struct {
 // asyncDepth is how many later checkpoints may begin before an asynchronous save is reported done.
 const asyncDepth = 4
 
+// noteCheckpoint adds what one line says to its checkpoint. Only the time for which training was blocked counts, so a
+// line that comes after the next step, or after one that unblocks, no longer lengthens it.
 func (e *emitter) noteCheckpoint(h *hit, at event.Time) {
 	c := e.checkpointOf(h, at)
 	if c.step == event.NoStep {
@@ -74,10 +76,12 @@ func (e *emitter) noteCheckpoint(h *hit, at event.Time) {
 		return
 	}
 	if c.nextStep != 0 && h.more.start == 0 {
-		c.async = c.async || ends && at > c.nextStep && !c.unblocked
+		endsAfterNextStep := ends && at > c.nextStep
+		c.async = c.async || endsAfterNextStep && !c.unblocked
 		return // it went on in the background, so this line says nothing of how long it blocked
 	}
 	followsOn := c.exactStart != 0 && c.nextStep == 0 && h.more.start >= c.exactStart.Add(c.length)
+	isEarliest := c.start == 0 || at < c.start
 	switch {
 	case followsOn && c.kind == event.Save:
 		// The step is saved a second time, under another name.
@@ -91,7 +95,7 @@ func (e *emitter) noteCheckpoint(h *hit, at event.Time) {
 		if h.timed() {
 			c.end = at
 		}
-	case starts && h.timed() && (c.start == 0 || at < c.start):
+	case starts && h.timed() && isEarliest:
 		c.start = at
 	case ends && h.timed() && c.length == unknownLength:
 		c.end = max(c.end, at)
@@ -130,7 +134,8 @@ func (e *emitter) checkpointOf(h *hit, at event.Time) *checkpoint {
 		// With no step to go by, the lines of one checkpoint lie between the same
 		// two step lines, and a writer that starts again starts another.
 		starts := h.action == restoreStart || h.action == saveStart && !h.Unblocks
-		again := starts && c.finished && h.writer == c.first.writer && at > max(c.end, c.noticed)
+		afterItsEnd := c.finished && at > max(c.end, c.noticed)
+		again := starts && afterItsEnd && h.writer == c.first.writer
 		lagging := h.timed() && h.writer != c.first.writer && at <= c.nextStep
 		if (c.nextStep == 0 || lagging) && !again {
 			return c
@@ -196,7 +201,8 @@ func (e *emitter) emitCheckpoints() {
 			}
 		}
 		outlived := c.estimate && (c.nextStep != 0 || endedCleanly)
-		if c.finished || c.kind == event.Save && (!c.begun || outlived) {
+		needsNoEnd := c.kind == event.Save && (!c.begun || outlived)
+		if c.finished || needsNoEnd {
 			e.emitFinished(c, start, length, known)
 		} else {
 			e.emitUnfinished(c, start, length, known)
@@ -215,7 +221,8 @@ func (e *emitter) emitFinished(c *checkpoint, start event.Time, length time.Dura
 	done := e.event(c.first, c.kind, start, detail)
 	done.Step = c.step
 	lags := c.stepLags && c.step+1 == c.stepBefore
-	if (c.step == event.NoStep || lags) && c.kind == event.Save && c.previousStep != 0 {
+	isSaveAfterStep := c.kind == event.Save && c.previousStep != 0
+	if isSaveAfterStep && (c.step == event.NoStep || lags) {
 		done.Step = c.stepBefore
 	}
 	e.segment.Add(done)
@@ -223,7 +230,8 @@ func (e *emitter) emitFinished(c *checkpoint, start event.Time, length time.Dura
 
 // emitUnfinished adds one that began and is not known to have finished. It costs time but holds no step.
 func (e *emitter) emitUnfinished(c *checkpoint, start event.Time, length time.Duration, known bool) {
-	over := c.unblocked || c.nextStep != 0 || c.kind == event.Restore && e.inLoop
+	loopFollowsRestore := c.kind == event.Restore && e.inLoop
+	over := c.unblocked || c.nextStep != 0 || loopFollowsRestore
 	// A restore's timer alone means that nothing was loaded.
 	if !c.begun || !known && over {
 		return

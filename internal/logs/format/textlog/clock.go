@@ -233,7 +233,8 @@ func supplyZone(all []*hit) (offset time.Duration) {
 		// So may a collector's, which can then seem to come first.
 		collectorIsCoarse := h.Exact%event.Time(time.Second) < event.Time(time.Millisecond) && late > -time.Second
 		ownIsCoarse := h.Local%event.Time(time.Second) == 0 && late < time.Second
-		if h.Exact != 0 && (late < 0 && !collectorIsCoarse || late > time.Hour || ownIsCoarse) {
+		ownIsImplausible := late < 0 && !collectorIsCoarse || late > time.Hour
+		if h.Exact != 0 && (ownIsImplausible || ownIsCoarse) {
 			h.at = h.Exact
 		}
 	}

@@ -141,7 +141,8 @@ func (c *clues) isHarmless(sign event.Sign, by *writer, number uint32) bool {
 	}
 	announced, found := c.harmless[by]
 	delete(c.harmless, by)
-	return found && number-announced <= tracebackLines && sign != event.Killed && sign != event.Segfault
+	isFatal := sign == event.Killed || sign == event.Segfault
+	return found && number-announced <= tracebackLines && !isFatal
 }
 
 // isRepeat holds for what a writer has said since the last step or start. An exception may differ from the one before it.
@@ -225,7 +226,8 @@ func (c *clue) timeBeside(h *hit) event.Time {
 		return 0
 	}
 	distance := c.Local.Sub(h.Local)
-	if c.Yearless || c.NoDate || c.Doubtful() || h.at.Undated() {
+	dateIsUnsure := c.Yearless || c.NoDate || c.Doubtful()
+	if dateIsUnsure || h.at.Undated() {
 		distance = ((distance+time.Hour)%day+day)%day - time.Hour
 	}
 	if distance.Abs() > 7*day {

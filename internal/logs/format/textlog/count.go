@@ -7,7 +7,7 @@ import (
 	"chiphours/internal/event"
 )
 
-// counter numbers a loop's steps through its epochs, and marks where each launch of it begins and ends.
+// counter numbers a loop's steps through its epochs, and marks where each attempt of it begins and ends.
 type counter struct {
 	*loop
 	habits
@@ -69,8 +69,8 @@ func (c *counter) take(h *hit) {
 		c.takeRedraw(h)
 		return
 	case goesOn:
-		if c.relaunched() {
-			c.launch(h, heading, c.base)
+		if c.restarted() {
+			c.beginAttempt(h, heading, c.base)
 		} else {
 			c.add(h)
 		}

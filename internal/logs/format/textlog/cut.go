@@ -30,12 +30,13 @@ type opener struct {
 
 // opens reports whether only a new attempt prints h.
 func (h *hit) opens() bool {
-	return h.action == jobStart || h.action == loopStart || h.action == resume || h.action == restoreStart
+	return h.action.isStart() || h.action == restoreStart
 }
 
 // setsUp reports whether h belongs with the start that follows it.
 func (h *hit) setsUp() bool {
-	return h.action == setting || h.action.isRestore() || h.phase != event.NoPhase && h.phase != event.Custom
+	isSetUpPhase := h.phase != event.NoPhase && h.phase != event.Custom
+	return h.action == setting || h.action.isRestore() || isSetUpPhase
 }
 
 // cutAtStarts cuts a file's hits where the program starts again, leaving out lines that a lagging rank printed late.
@@ -72,7 +73,8 @@ func (s *attempt) isLate(h *hit) bool {
 		return h.at < s.lastStepAt && s.rules[h.Rule] && s.nearOpening(h)
 	}
 	_, repeated := s.opened[opener{h.Rule, h.writer}]
-	return s.rules[h.Rule] && !repeated && h.writer != nil && (h.at == 0 || s.nearOpening(h))
+	byOtherWriter := s.rules[h.Rule] && !repeated && h.writer != nil
+	return byOtherWriter && (h.at == 0 || s.nearOpening(h))
 }
 
 func (s *attempt) nearOpening(h *hit) bool {
@@ -84,6 +86,7 @@ func (s *attempt) nearOpening(h *hit) bool {
 	return false
 }
 
+// isOver reports whether an opening line begins the next attempt, and is not just another rank's copy of this one's.
 func (s *attempt) isOver(h *hit) bool {
 	earlier, repeated := s.opened[opener{h.Rule, h.writer}]
 	switch {

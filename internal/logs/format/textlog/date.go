@@ -7,21 +7,21 @@ import (
 	"chiphours/internal/event"
 )
 
-// launchHits are the hits of one launch of a loop, while they are given their times.
-type launchHits struct {
+// attemptHits are the hits of one attempt of a loop, while they are given their times.
+type attemptHits struct {
 	*loop
 	hits []hit
-	// first is the step that the launch began with, and start the place of the hit that says so, or -1.
+	// first is the step that the attempt began with, and start the place of the hit that says so, or -1.
 	first int64
 	start int
 	// begun holds when an epoch began, by the place of its first step line, where that is known.
 	begun map[int]event.Time
 }
 
-// date gives every step of a launch a time, and turns the lines between steps into
+// date gives every step of an attempt a time, and turns the lines between steps into
 // phases. It reports whether the times are only counted on from a time given to it.
 func (l *loop) date(hits []hit, undatedFrom event.Time) (dated []hit, undated bool) {
-	d := &launchHits{loop: l, hits: hits, first: event.NoStep, begun: map[int]event.Time{}}
+	d := &attemptHits{loop: l, hits: hits, first: event.NoStep, begun: map[int]event.Time{}}
 	d.start = slices.IndexFunc(hits, func(h hit) bool { return h.action == loopStart })
 	if d.start >= 0 {
 		d.first = hits[d.start].step
@@ -51,7 +51,7 @@ func (l *loop) date(hits []hit, undatedFrom event.Time) (dated []hit, undated bo
 
 // dropLateLengths leaves a phase to its bar or its start. A line that gives its length may be on a
 // buffered stream, and so come among later steps. Its length then goes to the phase that it is about.
-func (d *launchHits) dropLateLengths() {
+func (d *attemptHits) dropLateLengths() {
 	// waiting are the last lines of the phases whose length no line has given yet.
 	var waiting []*hit
 	inPhase := false
@@ -83,8 +83,8 @@ func (d *launchHits) dropLateLengths() {
 	}
 }
 
-// shareOutTotal gives each step an equal part of the length that the launch's end gives, and counts their lines.
-func (d *launchHits) shareOutTotal() (lines int) {
+// shareOutTotal gives each step an equal part of the length that the attempt's end gives, and counts their lines.
+func (d *attemptHits) shareOutTotal() (lines int) {
 	end := slices.IndexFunc(d.hits, func(h hit) bool { return h.action == jobEnd && h.length > 0 })
 	if end < 0 {
 		return 0
@@ -123,7 +123,7 @@ func (d *launchHits) shareOutTotal() (lines int) {
 }
 
 // clockIsCoarse recognises lines that were stamped in batches, long after the times that they give themselves.
-func (d *launchHits) clockIsCoarse() bool {
+func (d *attemptHits) clockIsCoarse() bool {
 	const enoughToTell = 10 * second
 	var byStamps, byLines time.Duration
 	var before *hit
@@ -143,7 +143,7 @@ func (d *launchHits) clockIsCoarse() bool {
 }
 
 // followStamps dates the little that stamped step lines leave open: the start, and each epoch's unlogged end.
-func (d *launchHits) followStamps() {
+func (d *attemptHits) followStamps() {
 	paces := d.paces()
 	var last *hit
 	for i := range d.hits {
@@ -171,7 +171,7 @@ func (d *launchHits) followStamps() {
 }
 
 // dateStart counts back from the first step line, unless the loop's start has a time of its own.
-func (d *launchHits) dateStart(firstLine int, pace time.Duration) {
+func (d *attemptHits) dateStart(firstLine int, pace time.Duration) {
 	start := &d.hits[d.start]
 	h := &d.hits[firstLine]
 	if start.timed() && start.at <= h.at || !start.implied {

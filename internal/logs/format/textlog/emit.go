@@ -133,7 +133,8 @@ func (e *emitter) emit() {
 			continue
 		}
 		e.now = max(e.now, at)
-		if e.lastStep == nil && !h.profile.Companion && h.action < fault && (e.began == 0 || at < e.began) {
+		isProgramsSetUp := e.lastStep == nil && !h.profile.Companion && h.action < fault
+		if isProgramsSetUp && (e.began == 0 || at < e.began) {
 			e.began = at
 		}
 		e.act(h, at)
@@ -153,7 +154,7 @@ func (e *emitter) readSettings(h *hit) {
 	e.accelerators = max(e.accelerators, m.accelerators)
 	e.model = event.JoinModels(e.model, m.model)
 	e.sequenceLength = cmp.Or(m.sequenceLength, e.sequenceLength)
-	if (h.action == resume || h.action == loopStart || h.action == jobStart) && e.lastStep == nil {
+	if h.action.isStart() && e.lastStep == nil {
 		e.firstStep = max(e.firstStep, h.step)
 	}
 	if h.action == jobStart && e.started[h.origin] == nil {
@@ -169,15 +170,18 @@ func (e *emitter) timeOf(h *hit) event.Time {
 		return h.at
 	}
 	opening := e.began == 0 && e.lastStep == nil && h.action < fault
-	plausible := h.at > e.now && h.at <= next && (!opening || next == event.Forever || h.stepsFollow || next.Sub(h.at) <= mayPrecede)
+	nextIsAdjacent := next != event.Forever && !h.stepsFollow
+	tooEarly := opening && nextIsAdjacent && next.Sub(h.at) > mayPrecede
+	plausible := h.at > e.now && h.at <= next && !tooEarly
 	// Steps that could not be dated have taken an unknown time.
 	lost := e.stepLines > 0 && e.steps == 0
+	nowIsUnknown := opening || lost || e.now == 0
 	switch {
 	case plausible:
 		return h.at
 	case lost && opening:
 		return 0
-	case (opening || lost || e.now == 0) && next != event.Forever && !h.stepsFollow:
+	case nowIsUnknown && nextIsAdjacent:
 		return next
 	case lost || opening && e.started[event.Launcher] == nil:
 		return 0 // the time reached is the previous attempt's
@@ -217,7 +221,9 @@ func (e *emitter) emitEnds() {
 	for _, done := range e.segment.Events {
 		last = max(last, done.End())
 	}
-	if total := e.segment.TotalSteps; len(e.ends) == 0 && total > 0 && e.lastStep != nil && e.lastStep.step >= total {
+	total := e.segment.TotalSteps
+	reachedTotal := total > 0 && e.lastStep != nil && e.lastStep.step >= total
+	if len(e.ends) == 0 && reachedTotal {
 		e.ends = append(e.ends, e.event(e.lastStep, event.JobEnd, last, event.Detail{}))
 	}
 	for _, end := range e.ends {
@@ -253,7 +259,8 @@ func (e *emitter) emitStarts() {
 		start.Step = e.firstStep
 		starts = append(starts, start)
 	}
-	if len(starts) == 0 && len(e.segment.Events) > 0 && (e.accelerators > 0 || e.model != "") {
+	knowsAccelerators := e.accelerators > 0 || e.model != ""
+	if len(starts) == 0 && len(e.segment.Events) > 0 && knowsAccelerators {
 		first := &e.segment.Events[0]
 		first.Detail = new(*first.Detail)
 		first.Accelerators = e.accelerators

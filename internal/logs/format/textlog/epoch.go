@@ -43,8 +43,8 @@ func (c *counter) beginEpoch(h *hit, heading int32) {
 		c.epoch++
 	}
 	c.epoch = firstKnown(h.epoch, heading, c.epoch)
-	if c.relaunched() {
-		c.launch(h, heading, base)
+	if c.restarted() {
+		c.beginAttempt(h, heading, base)
 		return
 	}
 	if h.unnumbered {
@@ -103,7 +103,7 @@ func (c *counter) tailAfter(last *hit) int64 {
 	return c.tail
 }
 
-// finish ends the last launch. Its last steps count only if something came after them.
+// finish ends the last attempt. Its last steps count only if something came after them.
 func (c *counter) finish() {
 	switch {
 	case c.last == nil:

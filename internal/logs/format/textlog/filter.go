@@ -68,7 +68,7 @@ func newFilter(patterns []string) *filter {
 			f.always = append(f.always, i)
 			continue
 		}
-		for _, text := range mostTelling(needs) {
+		for _, text := range mostSelective(needs) {
 			f.add(text, i)
 		}
 	}
@@ -146,7 +146,7 @@ func requiredLiterals(tree *syntax.Regexp) (needs []choice) {
 			if branch == nil {
 				return nil
 			}
-			either = append(either, mostTelling(branch)...)
+			either = append(either, mostSelective(branch)...)
 		}
 		return []choice{either}
 	default:
@@ -154,6 +154,6 @@ func requiredLiterals(tree *syntax.Regexp) (needs []choice) {
 	return needs
 }
 
-func mostTelling(needs []choice) choice {
+func mostSelective(needs []choice) choice {
 	return slices.MaxFunc(needs, func(a, b choice) int { return a.shortest() - b.shortest() })
 }

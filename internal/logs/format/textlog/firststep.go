@@ -14,7 +14,8 @@ func (e *emitter) dateLoopStart(first int) {
 	h, before := &e.hits[first], e.hits[:first]
 	announced := announcedStep(before)
 	hasLength := h.timed() && h.length != unknownLength
-	if !h.FromLoop || !hasLength || announced == event.NoStep || announced > h.step {
+	knowsFirstStep := announced != event.NoStep && announced <= h.step
+	if !h.FromLoop || !hasLength || !knowsFirstStep {
 		return
 	}
 	start := h.at.Add(-lengthOf(h.step-announced+1, h.length))
@@ -44,7 +45,8 @@ func dateLine(hits []hit, line uint32, at event.Time) {
 // steps would otherwise overrun a later timestamp. The borrowed line was then printed during the step.
 func fitFirstStep(hits []hit, first int) {
 	h := &hits[first]
-	if !h.borrowed || h.at == 0 || h.bar || h.length == unknownLength {
+	hasBorrowedTime := h.borrowed && h.at != 0
+	if !hasBorrowedTime || h.bar || h.length == unknownLength {
 		return
 	}
 	start, step, taken := h.at, h.step, h.length
@@ -61,7 +63,7 @@ func fitFirstStep(hits []hit, first int) {
 			break
 		}
 		if next.Rule == h.Rule && next.step > step {
-			taken = min(taken+lengthOf(next.step-step, next.length), longestStretch)
+			taken = min(taken+lengthOf(next.step-step, next.length), longestLength)
 			step = next.step
 		}
 	}
@@ -79,9 +81,9 @@ func lastTimed(hits []hit) (at event.Time) {
 	return at
 }
 
-// longestStretch keeps absurd steps and lengths from overflowing a time.
-const longestStretch = 365 * 24 * time.Hour
+// longestLength keeps absurd steps and lengths from overflowing a time.
+const longestLength = 365 * 24 * time.Hour
 
 func lengthOf(steps int64, perStep time.Duration) time.Duration {
-	return time.Duration(min(float64(steps)*float64(perStep), float64(longestStretch)))
+	return time.Duration(min(float64(steps)*float64(perStep), float64(longestLength)))
 }

@@ -54,10 +54,12 @@ func (s *scanner) Forget() {
 }
 
 func (h *hit) followsSteadily(last *hit) bool {
-	if !h.action.isStep() || h.inLoop || h.Rule != last.Rule || h.total != last.total {
+	sameLines := h.Rule == last.Rule && h.total == last.total
+	if !h.action.isStep() || h.inLoop || !sameLines {
 		return false
 	}
-	if h.borrowed || last.borrowed || h.IsZero() || h.more != noMore {
+	haveOwnTimes := h.hasStamp() && !last.borrowed
+	if !haveOwnTimes || h.more != noMore {
 		return false
 	}
 	return h.step > last.step && h.Exact >= last.Exact && h.Local >= last.Local

@@ -18,7 +18,7 @@ type gap struct {
 }
 
 // fillGaps returns the hits with a start and an end in place of the lines of each phase.
-func (d *launchHits) fillGaps() []hit {
+func (d *attemptHits) fillGaps() []hit {
 	paces := d.paces()
 	out := make([]hit, 0, len(d.hits)+4)
 	var last *hit
@@ -50,15 +50,15 @@ func (d *launchHits) fillGaps() []hit {
 	return out
 }
 
-// endsGap reports whether a hit is a dated step of the launch, and no redraw of the last, which may be nil.
-func (d *launchHits) endsGap(h, last *hit) bool {
+// endsGap reports whether a hit is a dated step of the attempt, and no redraw of the last, which may be nil.
+func (d *attemptHits) endsGap(h, last *hit) bool {
 	isOwnStep := d.isStep(h) && h.at != 0 && h.step >= d.first
 	isRedraw := last != nil && h.bar && h.step == last.step
 	return isOwnStep && !isRedraw
 }
 
 // appendOthers appends the hits of a gap that are neither steps nor lines of a phase.
-func (d *launchHits) appendOthers(out, gap []hit) []hit {
+func (d *attemptHits) appendOthers(out, gap []hit) []hit {
 	for i := range gap {
 		switch h := &gap[i]; {
 		case h.Rule == d.skipping || d.isStep(h) || d.isSummed(h):
@@ -80,7 +80,7 @@ func (d *launchHits) appendOthers(out, gap []hit) []hit {
 }
 
 // timedFromResult gives a length to a save that only its end shows, if it follows the result of an evaluation.
-func (d *launchHits) timedFromResult(save hit, before []hit) hit {
+func (d *attemptHits) timedFromResult(save hit, before []hit) hit {
 	for len(before) > 0 && before[len(before)-1].action == saveEnd {
 		before = before[:len(before)-1]
 	}
@@ -97,7 +97,7 @@ func (d *launchHits) timedFromResult(save hit, before []hit) hit {
 }
 
 // appendSkipping puts off the loop's start until it has run through the steps that it had done before.
-func (d *launchHits) appendSkipping(out []hit, line uint32, end event.Time) []hit {
+func (d *attemptHits) appendSkipping(out []hit, line uint32, end event.Time) []hit {
 	start := d.hits[d.start]
 	if start.at == 0 || end <= start.at {
 		return out
@@ -108,7 +108,7 @@ func (d *launchHits) appendSkipping(out []hit, line uint32, end event.Time) []hi
 	return append(out, start)
 }
 
-func (d *launchHits) appendSpan(out []hit, like *Rule, line uint32, start, end event.Time) []hit {
+func (d *attemptHits) appendSpan(out []hit, like *Rule, line uint32, start, end event.Time) []hit {
 	if start == 0 || end <= start {
 		return out
 	}

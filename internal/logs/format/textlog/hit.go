@@ -130,7 +130,10 @@ func (r *Rule) match(message []byte) (hit, error) {
 	var indexes [16]int
 	for i, p := range r.patterns {
 		found := p.Find(message, indexes[:0])
-		if i == 0 && (found == nil || r.Bar && !h.readBar(message)) {
+		if i == 0 && found == nil {
+			return h, errNoMatch
+		}
+		if i == 0 && r.Bar && !h.readBar(message) {
 			return h, errNoMatch
 		}
 		for g, name := range p.SubexpNames() {

@@ -13,8 +13,8 @@ import (
 //
 //  1. A counter (count.go) numbers the steps through the epochs. It learns the loop's habits
 //     (survey.go), judges each line against the one before (turn.go), and so finds a redraw, a
-//     new epoch or a new launch (redraw.go, epoch.go, launch.go, resume.go).
-//  2. Each launch's steps are dated (date.go): by their stamps, or else by adding up their lengths
+//     new epoch or a new attempt (redraw.go, epoch.go, restart.go, resume.go).
+//  2. Each attempt's steps are dated (date.go): by their stamps, or else by adding up their lengths
 //     (chain.go) and moving the sum to agree with the stamps of other lines (align.go).
 //  3. The lines between two steps become phases with a start and an end (gap.go, phasespan.go).
 
@@ -28,7 +28,7 @@ type loop struct {
 	summed map[string]bool
 	// clockRunsOn says that a bar's time does not begin again in each epoch.
 	clockRunsOn bool
-	// sharedOut says that some launch had no time but its whole length.
+	// sharedOut says that some attempt had no time but its whole length.
 	sharedOut bool
 }
 

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-func (d *launchHits) paces() (p paces) {
+func (d *attemptHits) paces() (p paces) {
 	// last is nil after anything that takes time between steps.
 	var last *hit
 	for i := range d.hits {

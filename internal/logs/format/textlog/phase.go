@@ -7,6 +7,8 @@ import (
 	"chiphours/internal/event"
 )
 
+// phase adds the events of a phase's line. An end with no start gets one from its length, or else from the line before
+// it. If neither is known it becomes a pause, which the ledger times by the delay of the next step.
 func (e *emitter) phase(h *hit, at event.Time) {
 	key := phaseKey{phase: h.phase}
 	if h.phase == event.Custom {

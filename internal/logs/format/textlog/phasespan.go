@@ -8,7 +8,7 @@ import (
 	"chiphours/internal/event"
 )
 
-func (d *launchHits) appendPhase(out []hit, g gap) []hit {
+func (d *attemptHits) appendPhase(out []hit, g gap) []hit {
 	first := slices.IndexFunc(g.hits, func(h hit) bool { return d.isSummed(&h) })
 	// An epoch with no step line may lie between two phases.
 	isHeading := func(h hit) bool { return h.action == epochStart && h.timed() }
@@ -33,7 +33,7 @@ type phaseStamps struct {
 }
 
 // stampsOf reads a gap whose phase has its first line at a place.
-func (d *launchHits) stampsOf(g gap, first int) phaseStamps {
+func (d *attemptHits) stampsOf(g gap, first int) phaseStamps {
 	p := phaseStamps{before: g.last.at}
 	for i := range g.hits {
 		h := &g.hits[i]
@@ -68,7 +68,7 @@ func (d *launchHits) stampsOf(g gap, first int) phaseStamps {
 
 // phaseSpan works out when the phase of a gap ran, from the best that its lines give:
 // their stamps, their lengths, or the time that the steps around them leave over.
-func (d *launchHits) phaseSpan(g gap, first int) (start, end event.Time) {
+func (d *attemptHits) phaseSpan(g gap, first int) (start, end event.Time) {
 	p := d.stampsOf(g, first)
 	length := d.phaseLength(g.hits)
 	if spare, known := g.spare(); known && !g.next.addedUp {
@@ -91,7 +91,7 @@ func (d *launchHits) phaseSpan(g gap, first int) (start, end event.Time) {
 }
 
 // unannouncedStart works out when a phase began, of which only the progress or the result has a stamp.
-func (d *launchHits) unannouncedStart(g gap, p phaseStamps, length time.Duration) event.Time {
+func (d *attemptHits) unannouncedStart(g gap, p phaseStamps, length time.Duration) event.Time {
 	counted := p.first.step != event.NoStep && p.last != p.first
 	followsLastStep := g.last.closesEpoch && !g.last.unnumbered
 	_, spareKnown := g.spare()
@@ -161,7 +161,7 @@ func (g *gap) noticeableSpare() time.Duration {
 }
 
 // shortestEpoch is a little under the least time between two step lines that each stand for an epoch.
-func (d *launchHits) shortestEpoch() time.Duration {
+func (d *attemptHits) shortestEpoch() time.Duration {
 	shortest := time.Duration(0)
 	var last *hit
 	for i := range d.hits {

@@ -6,6 +6,9 @@
 //
 // Lines become hits as they come. A result is made from a copy of the hits: they
 // get one clock, are cut at each start, and become a segment of events for each.
+//
+// A hit is a line that a rule matched. Its stamp is the time that the line shows; a line with none borrows the latest
+// one before it. Its length is a duration that the line reports. A draw is one picture of a progress bar.
 package textlog
 
 import (
@@ -104,10 +107,11 @@ func (r *Reader) Claim(text format.Text) (bid format.Bid) {
 			if message, _ := known.split(line); !rule.patterns[0].Match(message) {
 				continue
 			}
+			showsTraining := rule.action.isStep() || rule.action == jobStart
 			switch {
 			case !rule.profile.builtIn:
 				bid = format.Told
-			case !quoted && !rule.Weak && (rule.action.isStep() || rule.action == jobStart):
+			case !quoted && !rule.Weak && showsTraining:
 				return format.Logged
 			}
 		}

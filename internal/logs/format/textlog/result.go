@@ -54,6 +54,7 @@ func (s *scanner) result() format.Result {
 	return result
 }
 
+// interpret makes a segment of each attempt in the hits, and warns of steps that nothing dates.
 func (s *scanner) interpret(result *format.Result) {
 	hits := s.hits
 	if !s.ended {
@@ -108,7 +109,7 @@ func (s *scanner) interpret(result *format.Result) {
 			e.segment.Caveats = slices.Insert(e.segment.Caveats, 0, s.inferred.caveat())
 		}
 		if s.inferred != nil && e.started[event.Launcher] == nil && loop != nil {
-			e.segment.Caveats = append(e.segment.Caveats, loop.doubtSilence(hits)...)
+			e.segment.Caveats = append(e.segment.Caveats, loop.silenceCaveats(hits)...)
 		}
 		if loop != nil && loop.sharedOut {
 			e.segment.Caveats = append(e.segment.Caveats, "the log gives only the length of the whole training, so a stall in it cannot be seen")
@@ -179,7 +180,9 @@ func (s *scanner) withLastDatedLine(hits []hit) []hit {
 	onOtherClock := at.Exact == 0 && !slices.ContainsFunc(hits, func(h hit) bool { return h.Local != 0 })
 	// A date that has not come is the line's subject, not its time.
 	inFuture := !at.Yearless && at.Time().Sub(event.FromClock(s.text.LastWritten())) > zonesWithin && !s.isAhead(hits)
-	if at.IsZero() || onOtherClock || inFuture || at.IfDayFirst() != 0 && s.text.DateOrder == "" {
+	orderIsUnknown := at.IfDayFirst() != 0 && s.text.DateOrder == ""
+	isUnsure := onOtherClock || inFuture || orderIsUnknown
+	if at.IsZero() || isUnsure {
 		return hits
 	}
 	last := newHit(datedLine, line)

@@ -8,7 +8,7 @@ import (
 	"chiphours/internal/event"
 )
 
-// firstStep returns the count of a launch's first step, and whether the loop first ran through those before it.
+// firstStep returns the count of an attempt's first step, and whether the loop first ran through those before it.
 func (c *counter) firstStep(h *hit) (first int64, skipped bool) {
 	announced := int64(event.NoStep)
 	resumed := false

@@ -107,6 +107,12 @@ var groupNames = slices.Concat([]string{
 	"accelerator_model", "sequence_length", "rank", "local_rank",
 }, event.SeriesNames[:])
 
+// loopLengthGroups give lengths that date a step only together with the lines before it.
+var loopLengthGroups = []string{"elapsed", "lap", "own", "mean", "rate"}
+
+// isStart holds for the lines that may announce an attempt's first step.
+func (a action) isStart() bool { return a == jobStart || a == loopStart || a == resume }
+
 func (a action) isStep() bool    { return a == stepStart || a == stepEnd }
 func (a action) isSave() bool    { return a >= saveStart && a <= saveTime }
 func (a action) isRestore() bool { return a >= restoreStart && a <= restoreTime }
@@ -130,19 +136,26 @@ func (r *Rule) compile(p *Profile) error {
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
-	r.bar = r.action.isStep() && (r.Bar || groups["elapsed"] && !p.Loop)
-	r.unnumbered = r.action == stepEnd && !r.Bar && !groups["step"] && r.Step == nil
-	timedAsLoop := groups["elapsed"] || groups["lap"] || groups["own"] || groups["mean"] || groups["rate"]
-	r.inLoop = r.action == stepEnd && (p.Loop || r.Bar || r.PerEpoch || r.unnumbered || timedAsLoop)
+	drawsLikeBar := r.Bar || groups["elapsed"] && !p.Loop
+	r.bar = r.action.isStep() && drawsLikeBar
+	hasStep := groups["step"] || r.Step != nil
+	r.unnumbered = r.action == stepEnd && !r.Bar && !hasStep
+	timedAsLoop := slices.ContainsFunc(loopLengthGroups, func(name string) bool { return groups[name] })
+	countedAsLoop := r.Bar || r.PerEpoch || r.unnumbered
+	needsLoop := p.Loop || countedAsLoop || timedAsLoop
+	r.inLoop = r.action == stepEnd && needsLoop
 	r.unit = stamp.Unit([]byte(cmp.Or(r.Unit, "s")))
 	if r.phase == event.NoPhase && (r.Name != "" || groups["name"]) {
 		r.phase = event.Custom
 	}
 	hasBar := slices.ContainsFunc(p.Rules, func(other *Rule) bool { return other.Bar })
+	countsByEpoch := groups["epoch"] || r.StepsPerEpoch != 0
+	canBeCounted := countsByEpoch || p.Loop || hasBar
+	hasLength := groups["seconds"] || groups["ms"]
 	switch {
-	case (r.action == stepStart || r.action == resume) && !groups["step"] && r.Step == nil:
+	case (r.action == stepStart || r.action == resume) && !hasStep:
 		return fmt.Errorf(`%s needs a group such as (?P<step>\d+)`, r.Event)
-	case r.unnumbered && !groups["epoch"] && r.StepsPerEpoch == 0 && !p.Loop && !hasBar:
+	case r.unnumbered && !canBeCounted:
 		return fmt.Errorf(`%s needs a group such as (?P<step>\d+), or (?P<epoch>\d+)`, r.Event)
 	case r.unit == 0:
 		return fmt.Errorf("unknown unit %q (known: us, ms, s, min, h)", r.Unit)
@@ -150,7 +163,7 @@ func (r *Rule) compile(p *Profile) error {
 		return errors.New("steps_per_epoch must be between 1 and 10^9")
 	case r.action >= phaseStart && r.action <= phaseProgress && r.phase == event.NoPhase:
 		return fmt.Errorf("%s needs a phase, or a name for a custom one", r.Event)
-	case (r.action == saveTime || r.action == restoreTime) && !groups["seconds"] && !groups["ms"]:
+	case (r.action == saveTime || r.action == restoreTime) && !hasLength:
 		return fmt.Errorf("%s needs a group named seconds or ms", r.Event)
 	case r.action == showsClue && r.sign == event.NoSign && !r.Partial:
 		return errors.New("clue needs a sign")

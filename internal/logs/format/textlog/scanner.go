@@ -155,7 +155,8 @@ func (s *scanner) take(line []byte, number int, candidates []int) (matched bool)
 
 // noteProfile gives up inference for a line that leaves no doubt of what wrote the log.
 func (s *scanner) noteProfile(r *Rule) {
-	if !r.profile.builtIn || r.action.isStep() && !r.Weak && !r.unnumbered {
+	isSureStep := r.action.isStep() && !r.Weak && !r.unnumbered
+	if !r.profile.builtIn || isSureStep {
 		s.window = nil
 	}
 }
@@ -181,14 +182,17 @@ func (s *scanner) noteWriter(h *hit) {
 		s.stepping = s.stepping[:0]
 	}
 	w := h.writer
-	countsOn := h.action.isStep() && !h.bar && !h.PerEpoch && !h.unnumbered
-	if !countsOn || w == nil || !w.ranked && w.node == "" {
+	countsWholeRun := !h.PerEpoch && !h.unnumbered
+	countsOn := h.action.isStep() && !h.bar && countsWholeRun
+	isIdentified := w != nil && (w.ranked || w.node != "")
+	if !countsOn || !isIdentified {
 		return
 	}
 	if w.last.line == 0 {
 		s.stepping = append(s.stepping, w)
 	}
-	s.echoes = s.echoes || w.last.line != 0 && w.last.line != h.line && w.last.step == h.step
+	printedTwice := w.last.line != 0 && w.last.line != h.line && w.last.step == h.step
+	s.echoes = s.echoes || printedTwice
 	w.last = lastStep{w, h.step, h.line}
 }
 
@@ -206,7 +210,8 @@ func (s *scanner) add(h *hit) {
 		for i := len(s.hits) - 1; i >= max(len(s.hits)-lookBack, 0); i-- {
 			last := &s.hits[i]
 			if h.repeats(last) {
-				s.echoes = s.echoes || h.action.isStep() && !h.bar && h.writer == last.writer
+				printedTwice := h.action.isStep() && !h.bar && h.writer == last.writer
+				s.echoes = s.echoes || printedTwice
 				return
 			}
 			if last.Rule == h.Rule || last.action != h.action {
@@ -235,16 +240,21 @@ func (s *scanner) moreHits() int {
 }
 
 func (h *hit) repeats(last *hit) bool {
-	if last.Rule != h.Rule || last.step != h.step || last.total != h.total || last.epoch != h.epoch {
+	sameCount := last.step == h.step && last.total == h.total && last.epoch == h.epoch
+	if last.Rule != h.Rule || !sameCount {
 		return false
 	}
 	if h.action == fault && h.writer != last.writer {
 		return false
 	}
+	hasNoCount := h.unnumbered && h.epoch == noEpoch
+	endsEpoch := h.PerEpoch && h.step == h.total
 	// With no count that rises, only the same figures show that it is the same step.
-	if h.bar || h.unnumbered && h.epoch == noEpoch || h.PerEpoch && h.step == h.total {
+	if h.bar || hasNoCount || endsEpoch {
 		apart := h.bar && h.step == h.total && h.line > last.line+1
-		return h.length == last.length && h.values.equal(last.values) && !apart && (h.bar || h.shown().Sub(last.shown()) < second)
+		sameFigures := h.length == last.length && h.values.equal(last.values)
+		atOnce := h.bar || h.shown().Sub(last.shown()) < second
+		return sameFigures && atOnce && !apart
 	}
 	return h.borrowed || max(h.Local.Sub(last.Local), h.Exact.Sub(last.Exact)) <= echoWithin
 }

@@ -17,7 +17,8 @@ func (h *hit) isSampled() bool { return h.measure == perStep || h.measure == own
 
 // countsEpochs reports whether a step line has only an epoch's number, and nothing says how many steps that has.
 func (h *hit) countsEpochs() bool {
-	return h.unnumbered && h.PerEpoch && h.epoch != noEpoch && h.StepsPerEpoch == 0
+	hasOnlyEpoch := h.unnumbered && h.PerEpoch && h.epoch != noEpoch
+	return hasOnlyEpoch && h.StepsPerEpoch == 0
 }
 
 // isResult reports whether the line is a phase's, but does not count that phase's steps.

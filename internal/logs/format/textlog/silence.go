@@ -47,8 +47,11 @@ func stampedApart(before, h *hit) time.Duration {
 func (c *counter) isDoneAgain(h *hit, heading int32) bool {
 	before := c.steps[c.next-2]
 	sameEpoch := c.namesEpochs(h) && h.epoch == c.last.epoch
-	mayBeNextEpoch := h.PerEpoch && !sameEpoch && (c.isWholeEpoch(h) || c.headingRose(heading) || c.epochIsDone())
-	if !c.Loop || h.bar || mayBeNextEpoch || h.writer != before.writer {
+	if !c.Loop || h.bar || h.writer != before.writer {
+		return false
+	}
+	epochMayBeOver := c.isWholeEpoch(h) || c.headingRose(heading) || c.epochIsDone()
+	if h.PerEpoch && !sameEpoch && epochMayBeOver {
 		return false
 	}
 	apart := stampedApart(before, h)
@@ -61,8 +64,8 @@ func (c *counter) isDoneAgain(h *hit, heading int32) bool {
 	return tookAnEpoch && countGoesOn && !c.repeatsCount
 }
 
-// doubtSilence returns a caveat if a launch's longest silence is so long that the job may not have been running.
-func (l *loop) doubtSilence(hits []hit) []string {
+// silenceCaveats returns a caveat if an attempt's longest silence is so long that the job may not have been running.
+func (l *loop) silenceCaveats(hits []hit) []string {
 	const shortest = 6 * time.Hour
 	var intervals []time.Duration
 	var silence time.Duration
@@ -87,7 +90,7 @@ func (l *loop) doubtSilence(hits []hit) []string {
 	if len(intervals) == 0 || silence <= max(shortest, longSilenceIntervals*median(intervals)) {
 		return nil
 	}
-	const doubt = "the %s before line %d were taken for time in which the job ran, since no line shows a restart; " +
+	const caveat = "the %s before line %d were taken for time in which the job ran, since no line shows a restart; " +
 		"the log cannot rule out that it had stopped"
-	return []string{fmt.Sprintf(doubt, human.Duration(silence), after.line)}
+	return []string{fmt.Sprintf(caveat, human.Duration(silence), after.line)}
 }

@@ -64,7 +64,7 @@ func (s *scanner) takeHeld() {
 	k.numbers = k.numbers[:0]
 }
 
-// countsSteadily reports whether the count rises through the held lines, with no new epoch or launch among them.
+// countsSteadily reports whether the count rises through the held lines, with no new epoch or attempt among them.
 func (k *skimmer) countsSteadily() bool {
 	count := len(k.numbers)
 	if count < skimmedLines/4 {

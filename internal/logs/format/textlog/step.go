@@ -8,6 +8,7 @@ import (
 	"chiphours/internal/segment"
 )
 
+// step adds the event of the step line at a place, unless it repeats another rank's or nothing dates it.
 func (e *emitter) step(i int) {
 	h, last := &e.hits[i], e.lastStep
 	if h.profile != e.framework {
@@ -15,7 +16,8 @@ func (e *emitter) step(i int) {
 	}
 	own, seen := e.lastOf[h.writer]
 	e.lastOf[h.writer] = h.step
-	if last != nil && h.step <= last.step && !e.showsRestart(h, seen && h.step > own) {
+	writerAdvanced := seen && h.step > own
+	if last != nil && h.step <= last.step && !e.showsRestart(h, writerAdvanced) {
 		return
 	}
 	defer func() { e.stepLines++ }()

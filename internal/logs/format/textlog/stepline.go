@@ -51,7 +51,8 @@ func (h *hit) reportsLength() bool {
 // isOnStepLine reports whether h gives a length on the line of the step that has just ended.
 func (e *emitter) isOnStepLine(h *hit) bool {
 	step := e.lastStep
-	return step != nil && step.line == h.line && h.withStep && h.reportsLength()
+	sharesLine := step != nil && step.line == h.line && h.withStep
+	return sharesLine && h.reportsLength()
 }
 
 // stepCut is what has been cut from the end of one step.

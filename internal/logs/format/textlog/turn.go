@@ -66,7 +66,7 @@ func (c *counter) isOutOfPlace(h *hit) bool {
 	next := c.steps[c.next]
 	followsOn := next.epoch == last.epoch && next.step > last.step && next.step-last.step <= 2*c.stride
 	liesBetween := h.epoch == last.epoch && h.step >= last.step && h.step <= next.step
-	return followsOn && !liesBetween && !c.relaunched()
+	return followsOn && !liesBetween && !c.restarted()
 }
 
 // namesEpochs reports whether a line and the last both have their epoch on them.
@@ -112,7 +112,7 @@ func (c *counter) judgeRepeat(h *hit, heading int32) (t turn, settled bool) {
 		return nextEpoch, true
 	case isLastDraw && !c.drawsOften() && c.endsAgain():
 		return startsAgain, true
-	case sameEpoch && c.relaunched():
+	case sameEpoch && c.restarted():
 	case sameEpoch && h.bar:
 		return redrawn, true
 	case sameEpoch:
@@ -123,21 +123,22 @@ func (c *counter) judgeRepeat(h *hit, heading int32) (t turn, settled bool) {
 	return goesOn, false
 }
 
-// judgeFall tells a new epoch from a new launch and from a rank that is behind, for a count that has not risen.
+// judgeFall tells a new epoch from a new attempt and from a rank that is behind, for a count that has not risen.
 func (c *counter) judgeFall(h *hit, heading int32) turn {
 	last := c.last
-	relaunched := c.relaunched()
+	restarted := c.restarted()
 	// A built-in bar counts a whole run, but a home-made loop may draw the same bar for each epoch.
 	sameBarAgain := h.bar && last.step == last.total && h.total == last.total
-	goesOnRunning := !relaunched && !c.ended()
+	goesOnRunning := !restarted && !c.ended()
 	perEpoch := h.PerEpoch || sameBarAgain && goesOnRunning
 	headingFell := heading != noEpoch && heading < c.heading
-	announced := c.headingRose(heading) && !relaunched
+	announced := c.headingRose(heading) && !restarted
 	epochIsOver := c.isWholeEpoch(h) || announced || c.epochIsDone()
-	if perEpoch && !headingFell && epochIsOver && !c.runsAgain(heading) {
+	mayBeNextEpoch := perEpoch && !headingFell && epochIsOver
+	if mayBeNextEpoch && !c.runsAgain(heading) {
 		return nextEpoch
 	}
-	if relaunched || c.failed() {
+	if restarted || c.failed() {
 		return startsAgain
 	}
 	smallFall := last.step-h.step <= max(lagSteps, 2*c.stride) && !c.epochIsDone() && !c.clockRestarted(h)
@@ -153,8 +154,8 @@ func (c *counter) judgeFall(h *hit, heading int32) turn {
 	return startsAgain
 }
 
-// relaunched reports whether the program has started again since the last step. Early on, that is only a late rank.
-func (c *counter) relaunched() bool {
+// restarted reports whether the program has started again since the last step. Early on, that is only a late rank.
+func (c *counter) restarted() bool {
 	const earlySteps = 3
 	return c.next > earlySteps && slices.ContainsFunc(c.gap, func(h hit) bool { return h.opens() })
 }
@@ -163,7 +164,8 @@ func (c *counter) relaunched() bool {
 func (c *counter) runsAgain(heading int32) bool {
 	resumes := slices.ContainsFunc(c.gap, func(h hit) bool { return h.action == resume || h.action.isRestore() })
 	endedCleanly := c.ended() && !c.failed()
-	return endedCleanly && c.relaunched() && !resumes && !c.headingRose(heading)
+	showsProgress := resumes || c.headingRose(heading)
+	return endedCleanly && c.restarted() && !showsProgress
 }
 
 func (c *counter) failed() bool {

@@ -68,7 +68,8 @@ func apart(s *segment.Segment, owner []uint8) bool {
 		}
 	}
 	for i, e := range s.Events {
-		if at, found := seen[e.Step]; found && e.IsStep() && owner[i] == 1 && e.Time.Sub(at).Abs() <= echoWithin {
+		isOthersStep := e.IsStep() && owner[i] == 1
+		if at, found := seen[e.Step]; found && isOthersStep && e.Time.Sub(at).Abs() <= echoWithin {
 			return false
 		}
 	}

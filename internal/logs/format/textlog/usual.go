@@ -6,7 +6,7 @@ import (
 )
 
 // usualSteps is the commonest number of steps from one line to the next.
-func (d *launchHits) usualSteps() int64 {
+func (d *attemptHits) usualSteps() int64 {
 	var rises []int64
 	var last *hit
 	for i := range d.hits {
@@ -21,7 +21,7 @@ func (d *launchHits) usualSteps() int64 {
 }
 
 // elapsedResets reports whether the elapsed time begins again in each epoch, as a rule.
-func (d *launchHits) elapsedResets() bool {
+func (d *attemptHits) elapsedResets() bool {
 	if d.clockRunsOn {
 		return false
 	}
@@ -47,7 +47,7 @@ func (d *launchHits) elapsedResets() bool {
 }
 
 // usualOwn is the length of the steps before a line that times only its own, which may hold an evaluation or a save.
-func (d *launchHits) usualOwn(i int) time.Duration {
+func (d *attemptHits) usualOwn(i int) time.Duration {
 	if usual := d.usualLength(i); usual > 0 && d.hits[i].length > 2*usual {
 		return usual
 	}
@@ -56,7 +56,7 @@ func (d *launchHits) usualOwn(i int) time.Duration {
 
 // leftOut returns the lengths on a step's line that its own length does not
 // include. It does include one if it is nearer to the usual length without it.
-func (d *launchHits) leftOut(i int) (sum time.Duration) {
+func (d *attemptHits) leftOut(i int) (sum time.Duration) {
 	h := &d.hits[i]
 	const sameLine = 4
 	var lengths []time.Duration
@@ -82,7 +82,7 @@ func (d *launchHits) leftOut(i int) (sum time.Duration) {
 }
 
 // usualLength is the median length of the step lines near one that report nothing else, or zero.
-func (d *launchHits) usualLength(i int) time.Duration {
+func (d *attemptHits) usualLength(i int) time.Duration {
 	const around = 8
 	var lengths []time.Duration
 	for j := max(i-around, 0); j < min(i+around+1, len(d.hits)); j++ {

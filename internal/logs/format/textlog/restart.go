@@ -6,13 +6,13 @@ import (
 	"chiphours/internal/event"
 )
 
-// restart begins a launch whose count does not go on from the last line's.
+// restart begins an attempt whose count does not go on from the last line's.
 func (c *counter) restart(h *hit, heading int32) {
 	epoch := firstKnown(h.epoch, heading)
 	base := min(c.stepsBefore(h, epoch), event.MaxStep)
 	fromTheStart := c.isFromTheStart(h, base)
-	followsLaunch := c.Loop && c.last != nil
-	if followsLaunch && fromTheStart && c.wasFinished() {
+	followsAttempt := c.Loop && c.last != nil
+	if followsAttempt && fromTheStart && c.wasFinished() {
 		c.closeEpoch()
 		at := slices.IndexFunc(c.gap, func(h hit) bool { return h.opens() || h.action == epochStart })
 		if at < 0 {
@@ -21,10 +21,10 @@ func (c *counter) restart(h *hit, heading int32) {
 		c.gap = slices.Insert(c.gap, at, newHit(c.end, c.last.line))
 	}
 	c.epoch = epoch
-	c.launch(h, heading, base)
+	c.beginAttempt(h, heading, base)
 }
 
-// stepsBefore returns how many steps the run had done before the epoch that a launch begins in.
+// stepsBefore returns how many steps the run had done before the epoch that an attempt begins in.
 func (c *counter) stepsBefore(h *hit, epoch int32) int64 {
 	base, seen := c.bases[epoch]
 	earlierEpochs := int64(max(epoch-1, 0))
@@ -46,7 +46,7 @@ func (c *counter) stepsBefore(h *hit, epoch int32) int64 {
 	}
 }
 
-// isFromTheStart reports whether a launch's first line is as early in the run as a first line can be.
+// isFromTheStart reports whether an attempt's first line is as early in the run as a first line can be.
 func (c *counter) isFromTheStart(h *hit, base int64) bool {
 	if base+h.step <= 2*c.stride*int64(c.epochStride()) {
 		return true
@@ -65,7 +65,7 @@ func (c *counter) epochStride() int32 {
 	return 1
 }
 
-// wasFinished judges a launch that is followed by one from the start. With no
+// wasFinished judges an attempt that is followed by one from the start. With no
 // sign of a failure, one that stopped where it could have was meant to stop:
 // it was a fold, a stage or a trial, or it stopped early.
 func (c *counter) wasFinished() bool {
@@ -83,8 +83,8 @@ func (c *counter) wasFinished() bool {
 	return atUsualEnd && slices.ContainsFunc(later, reaches) && !slices.ContainsFunc(later, passes)
 }
 
-// launch marks the start of a loop, and takes its first step line.
-func (c *counter) launch(h *hit, heading int32, base int64) {
+// beginAttempt marks the start of a loop, and takes its first step line.
+func (c *counter) beginAttempt(h *hit, heading int32, base int64) {
 	c.countFrom(base)
 	start := newHit(c.start, h.line)
 	first, skipped := c.firstStep(h)
