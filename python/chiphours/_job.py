@@ -14,13 +14,16 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsFloat, SupportsInt, get_
 from chiphours import _arguments, _causes, _children, _environment, _sigterm, _slurm, _statistics
 from chiphours._background import Repeater
 from chiphours._children import Identity
-from chiphours._journal import EXIT_PATIENCE, Journal, Step, logs_folder
-from chiphours._trouble import harmless, warn_once
+from chiphours._identity import identify
+from chiphours._journal import EXIT_PATIENCE, Journal, Step
+from chiphours._rank_work import RankWork
+from chiphours._reusable import Reusable
+from chiphours._snapshots import Snapshots
+from chiphours._trouble import harmless
 from chiphours._values import freeze
 
 if TYPE_CHECKING:
     from chiphours._device_time import DeviceTime
-    from chiphours._torch_waits import Waits
 
 Phase = Literal[
     "accelerator_init", "training_prep", "data_loading", "elastic_slice_down", "elastic_scale_up", "elastic_reinit"
@@ -28,11 +31,7 @@ Phase = Literal[
 Tier = Literal["persistent", "local"]
 _PHASES = get_args(Phase)
 
-# The ledger needs one rank's steps. A few more stand in if that one's files are lost, or it calls no step().
-TIMELINE_RANKS = 8
 _WATCH_EVERY = 0.25
-# Snapshots come often at first, so that a short attempt leaves one, and then at this interval.
-_SNAPSHOT_EVERY = 60.0
 # How long SIGTERM's action is held up for the disk, and then for the server.
 _SIGNAL_PATIENCE = 1.0
 
@@ -43,21 +42,6 @@ _inherited: list["DeviceTime | None"] = []
 def current() -> "Job | None":
     """The job that was opened last, of those that are still open."""
     return next((job for job in reversed(_open) if job._can_be_current), None)
-
-
-class _Reusable:
-    """A context manager that can be entered again, as one that a generator makes cannot."""
-
-    def __init__(self, make: Callable[[], AbstractContextManager[None]]) -> None:
-        self._make = make
-        self._entered: list[AbstractContextManager[None]] = []
-
-    def __enter__(self) -> None:
-        self._entered.append(self._make())
-        self._entered[-1].__enter__()
-
-    def __exit__(self, *outcome: Any) -> None:
-        self._entered.pop().__exit__(*outcome)
 
 
 class Job:
@@ -95,7 +79,7 @@ class Job:
     ) -> None:
         from chiphours import _shared  # here, to keep the package quick to import
 
-        own = _identify(name, rank, directory, timeline)
+        own = identify(name, rank, directory, timeline)
         parents = _children.original(own["name"])
         is_owner = parents is None and not _children.is_repeating_parent()
         self._open_journal(parents or own, None if server is None else str(server or ""), is_owner)
@@ -122,15 +106,14 @@ class Job:
         self._can_be_current = True
         self._signalled = self._has_steps = self._wants_device_time = self._is_renewal_due = False
         self._accelerators: int | None = None
-        self._waits: Waits | None = None
         self._device_time: DeviceTime | None = None
-        self._work = {"work_seconds": 0.0, "work_steps": 0.0}
         self._add_step: Callable[[Step], None] = self._add_first_step
         self._journal: Journal = Journal(
             self.name, self.rank, identity["directory"], server, identity["segment"], follows=not is_owner
         )
         self._place = _segment.place()
-        self._statistics = _statistics.Statistics()
+        self._work = RankWork(self._journal, self._place["node"])
+        self._snapshots = Snapshots(self._journal, self.rank, self._work)
 
     def _begin(self, labels: object) -> None:
         self._record_life(
@@ -139,7 +122,6 @@ class Job:
             card_share=_slurm.card_share(),
             labels=_environment.labels(labels) or None,
         )
-        self._began = self._last_snapshot = time.monotonic()
         self._watcher = Repeater("collect statistics", self._watch, _WATCH_EVERY)
         _sigterm.listen(self._on_sigterm)
 
@@ -185,22 +167,22 @@ class Job:
     def phase(self, phase: Phase) -> AbstractContextManager[None]:
         """Times one of the ledger's own phases. Any other name makes an `event`."""
         name = str(phase).strip().lower()
-        return _Reusable(lambda: self._span(name)) if name in _PHASES else self.event(phase)
+        return Reusable(lambda: self._span(name)) if name in _PHASES else self.event(phase)
 
     def event(self, name: str) -> AbstractContextManager[None]:
         """Times named work that holds up training, such as "eval"."""
-        return _Reusable(lambda: self._span("custom", name=_environment.text(str(name).lower())))
+        return Reusable(lambda: self._span("custom", name=_environment.text(str(name).lower())))
 
     def checkpoint(
         self, step: SupportsInt | None = None, *, tier: Tier = "persistent", asynchronous: bool = False
     ) -> AbstractContextManager[None]:
         """Times the part of a save that blocks training. The checkpoint holds the result of `step`."""
         fields = {"tier": _arguments.tier(tier), "async": _arguments.switch("asynchronous", asynchronous) or None}
-        return _Reusable(lambda: self._checkpoint("checkpoint_save", step, fields))
+        return Reusable(lambda: self._checkpoint("checkpoint_save", step, fields))
 
     def restore(self, step: SupportsInt | None = None, *, tier: Tier = "persistent") -> AbstractContextManager[None]:
         """Times a restore."""
-        return _Reusable(lambda: self._checkpoint("checkpoint_restore", step, {"tier": _arguments.tier(tier)}))
+        return Reusable(lambda: self._checkpoint("checkpoint_restore", step, {"tier": _arguments.tier(tier)}))
 
     def slices(self, *, active: int, available: int, total: int) -> None:
         """Records an elastic job's slices from now on."""
@@ -235,8 +217,7 @@ class Job:
 
     def record_totals(self, **totals: float) -> None:
         """Adds running totals of this attempt to the worker's statistics."""
-        # With no time, they replace none of the last snapshot's levels.
-        self._journal.add_untimed("worker_stats", host=os.uname().nodename, since=self._statistics.since, stats=totals)
+        self._snapshots.add_totals(totals)
 
     def close(self, error: BaseException | None = None) -> None:
         """Ends the attempt: cleanly, or because of `error`. Later calls on the job do nothing."""
@@ -265,7 +246,7 @@ class Job:
     def _span(self, phase: str, **fields: Any) -> Iterator[None]:
         self.record("phase_start", phase=phase, **fields)
         try:
-            with nullcontext() if phase == "data_loading" else self._no_work():
+            with nullcontext() if phase == "data_loading" else self._work.paused():
                 yield
         finally:
             self.record("phase_end", phase=phase, **fields)
@@ -286,23 +267,12 @@ class Job:
 
         self._now(begin)
         try:
-            with self._no_work():
+            with self._work.paused():
                 yield
         except BaseException:
             self.record("phase_end", phase=kind)
             raise
         self._now(end)
-
-    @contextmanager
-    def _no_work(self) -> Iterator[None]:
-        """The ledger books this time by itself, so a rank that spends it alone is no straggler."""
-        waits = self._waits
-        sample = waits.pause() if waits else None
-        try:
-            yield
-        finally:
-            if waits:
-                waits.resume(sample)
 
     def _add_first_step(self, item: Step) -> None:
         """By now the framework has its devices. Later steps go straight to the queue."""
@@ -324,7 +294,7 @@ class Job:
         self.record("step_start", None if self._device_time else at, step=step, work=work, **described)
         if "torch.distributed" in sys.modules and os.getpid() == self._owner:
             with harmless("measure the rank's work"):
-                self._measure_work(at, step)
+                self._work.measure(item, self._add_step, self._send_steps_to)
 
     def _follow_device(self) -> None:
         from chiphours._device_time import DeviceTime
@@ -333,52 +303,15 @@ class Job:
         if self._device_time:
             self._add_step = lambda item: self._now(lambda now: self._journal.steps.append((now, *item[1:])))
 
-    def _measure_work(self, at: float, step: Any) -> None:
-        from chiphours._torch_waits import Waits
-
-        self._waits = waits = Waits.start(self._record_work)
-        if waits is None:
-            return
-        record = self._add_step
-
-        def add_step(item: Step) -> None:
-            record(item)
-            try:
-                waits.meter.step(item[0], item[1])
-            except Exception as error:
-                self._add_step = record
-                waits.meter.sample = None
-                warn_once("work", f"cannot measure the rank's work: {error}")
-
-        waits.meter.step(at, step)
+    def _send_steps_to(self, add_step: Callable[[Step], None]) -> None:
         self._add_step = add_step
-
-    def _record_work(self, at: float, step: Any, end_step: Any, seconds: float) -> None:
-        node = self._place["node"]
-        self._journal.event("rank_work", at, step=step, end_step=end_step, seconds=round(seconds, 6), node=node)
-        if type(step) is int and type(end_step) is int and end_step > step:
-            self._work["work_seconds"] = round(self._work["work_seconds"] + seconds, 6)
-            self._work["work_steps"] += end_step - step
 
     def _watch(self) -> None:
         self._is_renewal_due = True
         if self._device_time:
             self._device_time.give_up_overdue()
         _statistics.watch()
-        now = time.monotonic()
-        if now - self._last_snapshot >= min(max(self._last_snapshot - self._began, 1), _SNAPSHOT_EVERY):
-            self._last_snapshot = now
-            self._snapshot()
-
-    def _snapshot(self) -> None:
-        with harmless("collect statistics"):
-            size = None if self.rank is None else _environment.number("WORLD_SIZE")
-            snapshot = self._statistics.snapshot()
-            if self._waits:
-                snapshot["stats"]["collective_count"] = self._waits.collectives
-            if self._work["work_steps"]:
-                snapshot["stats"] |= self._work
-            self._journal.event("worker_stats", host=os.uname().nodename, world_size=size, **snapshot)
+        self._snapshots.take_if_due()
 
     def _on_sigterm(self, fatal: bool) -> None:
         if not self._signalled:
@@ -388,7 +321,7 @@ class Job:
             if self._device_time:
                 self._device_time.finish(patience=0)
             self._record_life("job_end", cause=_causes.of_sigterm())
-            self._snapshot()
+            self._snapshots.take()
             self._journal.deliver(_SIGNAL_PATIENCE)
         else:
             self._journal.flush(_SIGNAL_PATIENCE)
@@ -402,34 +335,13 @@ class Job:
             self._device_time.finish(EXIT_PATIENCE if cause is None else 0)
         self._timeline, self._add_step = False, _ignore
         if os.getpid() == self._owner:  # a child's exit is not the job's
-            if self._waits:
-                with harmless("measure the rank's work"):
-                    self._waits.stop()
+            self._work.stop()
             if ended:
                 self._record_life("job_end", cause=cause)
             _sigterm.forget(self._on_sigterm)
             self._watcher.stop()
-            self._snapshot()
+            self._snapshots.take()
         self._journal.close()
-
-
-def _identify(name: object, rank: object, directory: object, timeline: object) -> Identity:
-    """A new attempt's identity, from its arguments and else from the environment."""
-    from chiphours import _name, _segment, _shared
-
-    given = _environment.text("" if name is None else name) or _name.given()
-    chosen = given or _name.derived()
-    number = _arguments.rank(rank)
-    if number is None:
-        number = _environment.rank()
-    keeps_timeline = _arguments.switch("timeline", timeline)
-    return Identity(
-        name=chosen,
-        rank=number,
-        timeline=(number or 0) < TIMELINE_RANKS if keeps_timeline is None else keeps_timeline,
-        directory=str(logs_folder(_arguments.directory(directory))),
-        segment=_shared.join_early(_segment.describe(chosen, number, named=bool(given))),
-    )
 
 
 def _unpickle(identity: Identity, server: str | None) -> Job:
@@ -460,7 +372,7 @@ def _finish_all() -> None:
 def _after_fork() -> None:
     for job in _open:
         job._add_step = job._add_first_step
-        job._waits = None
+        job._work.forget()
         job._wants_device_time = False
         # CUDA cannot be used after a fork, not even to free a mark.
         _inherited.append(job._device_time)

@@ -16,7 +16,7 @@ from chiphours._trouble import warn_once
 _BATCH_LINES = 20_000
 _BATCH_BYTES = 4 << 20
 # How much of a file, before the place that has been reached, shows that it is still the same file.
-_WITNESS_BYTES = 256
+_FINGERPRINT_BYTES = 256
 # The place of a file of which nothing has been sent.
 _BEGINNING = "0 0"
 
@@ -95,7 +95,7 @@ class Shipper:
         with path.open("rb") as file:
 
             def place(offset: int) -> str:
-                start = max(offset - _WITNESS_BYTES, 0)
+                start = max(offset - _FINGERPRINT_BYTES, 0)
                 return f"{offset} {zlib.crc32(os.pread(file.fileno(), offset - start, start))}"
 
             offset = 0

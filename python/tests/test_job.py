@@ -183,7 +183,7 @@ def test_memory_is_bounded_when_nothing_can_be_written():
             for number in range(100_000):
                 with chiphours.timed(str(number)):
                     pass
-        print(job._statistics.snapshot()["stats"]["peak_memory_bytes"])
+        print(job._snapshots.statistics.snapshot()["stats"]["peak_memory_bytes"])
         """
     )
     assert int(done.stdout) < 200 << 20, done.stderr

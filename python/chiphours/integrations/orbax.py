@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from chiphours import _environment, _job, _shared
+from chiphours import _environment, _identity, _job, _shared
 from chiphours._journal import Journal
 from chiphours._trouble import harmless
 from chiphours.integrations import _orbax_hooks
@@ -35,7 +35,7 @@ class CheckpointLogger:
         if job and self._name in ("", job.name):
             return job
         rank = _environment.rank()
-        if (rank or 0) >= _job.TIMELINE_RANKS:
+        if (rank or 0) >= _identity.TIMELINE_RANKS:
             return None
         journal = _shared.named_journal(self._name, rank) if self._name else _shared.default_journal(rank)
         return _JournalRecorder(journal)
