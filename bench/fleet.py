@@ -14,7 +14,7 @@ from run import Cost, measure
 
 ROWS = 5_000_000
 
-# It takes a record's last telling, and the count of its GPUs, and nothing else that fleet gives.
+# It takes a record's last copy, and the count of its GPUs, and nothing else that fleet gives.
 QUERY = r"""
 WITH rows AS (
     SELECT * FROM read_csv($files, delim='|', header=true, quote='', nullstr=['Unknown', 'None', ''],

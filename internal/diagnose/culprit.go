@@ -13,7 +13,7 @@ import (
 const nodeRanks = 8
 
 // blame finds the culprits of a failure with a known cause.
-func (c *attemptCase) blame(f *Failure, cause *witness) {
+func (c *attemptCase) blame(f *Failure, cause *observation) {
 	switch cause.sign {
 	case event.Hang:
 		c.blameByAbsence(f)
@@ -26,16 +26,16 @@ func (c *attemptCase) blame(f *Failure, cause *witness) {
 	default:
 	}
 	ranks, nodes := map[int32]bool{}, map[string]bool{}
-	for i := range c.witnesses {
-		w := &c.witnesses[i]
+	for i := range c.observations {
+		o := &c.observations[i]
 		// Slurm's notice may come from a node that survived.
-		if !w.isLike(cause) || w.Kind != event.Clue && (w.Origin != event.Program || w.sign == event.Hardware) {
+		if !o.isLike(cause) || o.Kind != event.Clue && (o.Origin != event.Program || o.sign == event.Hardware) {
 			continue
 		}
-		if w.hasRank() || w.isLocal() && !cause.hasRank() && c.isOneNode(w.Rank) {
-			ranks[w.Rank] = true
+		if o.hasRank() || o.isLocal() && !cause.hasRank() && c.isOneNode(o.Rank) {
+			ranks[o.Rank] = true
 		}
-		nodes[w.Node] = true
+		nodes[o.Node] = true
 	}
 	if c.isMost(ranks) {
 		f.Basis = Everyone
@@ -50,10 +50,10 @@ func (c *attemptCase) blame(f *Failure, cause *witness) {
 // blameByStacks takes the ranks that a supervisor named. Without any, the others' timeouts may still show one.
 func (c *attemptCase) blameByStacks(f *Failure) {
 	ranks, nodes := map[int32]bool{}, map[string]bool{}
-	for i := range c.witnesses {
-		if w := &c.witnesses[i]; w.sign == event.Stuck && w.Ranked {
-			ranks[w.Rank] = true
-			nodes[w.Node] = true
+	for i := range c.observations {
+		if o := &c.observations[i]; o.sign == event.Stuck && o.Ranked {
+			ranks[o.Rank] = true
+			nodes[o.Node] = true
 		}
 	}
 	if c.name(f, Stacks, ranks, nodes); f.Basis == Nobody && c.first(event.Hang) != nil {
@@ -62,14 +62,16 @@ func (c *attemptCase) blameByStacks(f *Failure) {
 	f.Victims = 0
 }
 
-// isLike reports whether a witness tells of the same thing as the cause, such as an exception of the same type.
-func (w *witness) isLike(cause *witness) bool { return w.sign == cause.sign && w.Value == cause.Value }
+// isLike reports whether an observation tells of the same thing as the cause, such as an exception of the same type.
+func (o *observation) isLike(cause *observation) bool {
+	return o.sign == cause.sign && o.Value == cause.Value
+}
 
 // world returns the number of ranks, and whether that is known and not only the highest one seen.
 func (c *attemptCase) world() (size int, known bool) {
-	for i := range c.witnesses {
-		if w := &c.witnesses[i]; w.hasRank() {
-			size = max(size, int(w.Rank)+1)
+	for i := range c.observations {
+		if o := &c.observations[i]; o.hasRank() {
+			size = max(size, int(o.Rank)+1)
 		}
 	}
 	for rank := range c.started {
@@ -88,9 +90,9 @@ func (c *attemptCase) world() (size int, known bool) {
 func (c *attemptCase) heard() map[int32]bool {
 	unsaid := []event.Sign{event.Stopped, event.Killed, event.Stuck}
 	ranks := map[int32]bool{}
-	for i := range c.witnesses {
-		if w := &c.witnesses[i]; w.hasRank() && !slices.Contains(unsaid, w.sign) {
-			ranks[w.Rank] = true
+	for i := range c.observations {
+		if o := &c.observations[i]; o.hasRank() && !slices.Contains(unsaid, o.sign) {
+			ranks[o.Rank] = true
 		}
 	}
 	return ranks
@@ -178,9 +180,9 @@ func (c *attemptCase) name(f *Failure, basis Basis, ranks map[int32]bool, nodes 
 	for rank := range ranks {
 		all[hostName(c.started[rank])] = true
 	}
-	for i := range c.witnesses {
-		if w := &c.witnesses[i]; w.hasRank() && ranks[w.Rank] {
-			all[hostName(w.Node)] = true
+	for i := range c.observations {
+		if o := &c.observations[i]; o.hasRank() && ranks[o.Rank] {
+			all[hostName(o.Node)] = true
 		}
 	}
 	// A job of one node leaves no doubt of where its rank ran, or which node failed.

@@ -70,19 +70,19 @@ const (
 // Failures returns the failure of each of a ledger's attempts, or nil for one that has none.
 func Failures(l *ledger.Ledger, outside Outside) []*Failure {
 	failures := make([]*Failure, len(l.Attempts))
-	witnesses := l.Witnesses
+	observations := l.Observations
 	for i := range l.Attempts {
 		a := &l.Attempts[i]
 		until, last := l.End, i+1 == len(l.Attempts)
-		count := len(witnesses)
+		count := len(observations)
 		if !last {
 			until = l.Attempts[i+1].Start
 			// With a clock of whole seconds, an end may have the time of the next start.
-			count = firstWhere(witnesses, func(e event.Event) bool { return e.Time >= until })
+			count = firstWhere(observations, func(e event.Event) bool { return e.Time >= until })
 		}
-		own := witnesses[:count:count]
-		witnesses = witnesses[count:]
-		for _, e := range witnesses[:firstWhere(witnesses, func(e event.Event) bool { return e.Time > until })] {
+		own := observations[:count:count]
+		observations = observations[count:]
+		for _, e := range observations[:firstWhere(observations, func(e event.Event) bool { return e.Time > until })] {
 			if e.Kind == event.JobEnd {
 				own = append(own, e)
 			}
@@ -179,7 +179,7 @@ func kindOf(sign event.Sign) string {
 }
 
 // cameBeforeNotice reports whether a cause had stopped the steps when the scheduler ended the job.
-func (c *attemptCase) cameBeforeNotice(cause *witness) bool {
+func (c *attemptCase) cameBeforeNotice(cause *observation) bool {
 	stoodStill := c.idle > 0 || c.alone
 	return cause.sign <= event.Hang && stoodStill && !precedes(*c.notice, cause.Event)
 }
@@ -195,7 +195,7 @@ func (c *attemptCase) byNotice() *Failure {
 }
 
 // unexplained is for an attempt with no more than symptoms, of which the first may be nil.
-func (c *attemptCase) unexplained(symptom *witness) *Failure {
+func (c *attemptCase) unexplained(symptom *observation) *Failure {
 	a := c.attempt
 	hung := c.idle >= silentHang && a.LastStep != nil
 	if symptom == nil && !c.followed && a.Cause == event.NoCause && !hung {
@@ -222,10 +222,10 @@ func (c *attemptCase) addEvidence(f *Failure) {
 	if f.Sign != event.NoSign && f.Sign <= event.Hang {
 		shown[event.Exited], shown[event.Stopped] = true, true
 	}
-	for _, w := range slices.SortedStableFunc(slices.Values(c.witnesses), func(a, b witness) int { return cmp.Compare(a.sign, b.sign) }) {
-		if !shown[w.sign] && w.Kind == event.Clue && len(f.Evidence) < maxEvidence {
-			shown[w.sign] = true
-			f.Evidence = append(f.Evidence, w.Event)
+	for _, o := range slices.SortedStableFunc(slices.Values(c.observations), func(a, b observation) int { return cmp.Compare(a.sign, b.sign) }) {
+		if !shown[o.sign] && o.Kind == event.Clue && len(f.Evidence) < maxEvidence {
+			shown[o.sign] = true
+			f.Evidence = append(f.Evidence, o.Event)
 		}
 	}
 }

@@ -30,7 +30,7 @@ func (c *attemptCase) addOutside(outside Outside) {
 	allKnown := c.hostList != "" || a.Accelerators > 0 && len(c.started) >= a.Accelerators && !c.nodes()[""]
 	for _, e := range outside.Clues {
 		if e.Time >= from && e.Time <= until && (c.ranOn(e.Node) || !allKnown && !outside.Shared) {
-			c.witnesses = append(c.witnesses, witness{e, signOf(e)})
+			c.observations = append(c.observations, observation{e, signOf(e)})
 		}
 	}
 }

@@ -13,7 +13,7 @@ func Distinct(all []Allocation) []Allocation {
 	})
 	distinct := all[:0]
 	for _, a := range all {
-		// Only other clusters' jobs with the same id can lie between two tellings of one.
+		// Only other clusters' jobs with the same id can lie between two copies of one.
 		const maxClusters = 16
 		recent := distinct[max(len(distinct)-maxClusters, 0):]
 		if i := slices.IndexFunc(recent, a.isSameAs); i >= 0 {
@@ -49,7 +49,7 @@ func (a Allocation) isSameAs(earlier Allocation) bool {
 	return a.Start == earlier.Start || meets && (earlier.Ending == Running || a.Start < earlier.End || a.Ending == earlier.Ending)
 }
 
-// absorb goes by the telling that knows of the end, or else of the latest time.
+// absorb goes by the copy that knows of the end, or else of the latest time.
 func (a *Allocation) absorb(other Allocation) {
 	isOver := func(x *Allocation) bool { return x.Ending != Running && x.Ending != NotShown }
 	knowsMore := other.End >= a.End

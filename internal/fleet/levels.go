@@ -28,7 +28,7 @@ func (a *Allocation) HeldFor(part event.Interval) time.Duration {
 	return time.Duration(held)
 }
 
-// Merge makes one of two tellings of a node's size, whichever comes first.
+// Merge makes one of two copies of a node's size, whichever comes first.
 func (s Size) Merge(other Size) Size {
 	s.End = max(s.End, other.End)
 	s.IsOpen = s.IsOpen && other.IsOpen

@@ -35,8 +35,8 @@ type Ledger struct {
 	// StepsUnknown says that the events have no steps, but may have left them out.
 	StepsUnknown bool
 	Warnings     []string
-	// Witnesses are the events that may bear on why attempts ended, in order of time.
-	Witnesses []event.Event
+	// Observations are the events that may bear on why attempts ended, in order of time.
+	Observations []event.Event
 
 	attempts []attempt
 	// unsteady is how many leading records of each attempt the step time figures

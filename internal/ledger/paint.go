@@ -269,7 +269,7 @@ func (p *painter) gapLayer(queue Timeline) Timeline {
 }
 
 func (p *painter) describeAttempts() {
-	p.Witnesses = p.scan.witnesses
+	p.Observations = p.scan.observations
 	p.Attempts = slices.Grow(p.Attempts, len(p.attempts))
 	for i := range p.attempts {
 		a := &p.attempts[i]

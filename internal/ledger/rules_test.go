@@ -182,7 +182,7 @@ func TestRules(t *testing.T) {
 		{"a phase of no length", "start@0 +training_prep@5 -training_prep@5 steps:0-3@50", "productive=30 other=50", ""},
 		{"a change of pace is no stall", "start@0 steps:0-29@0 steps:30@300 steps:31@400 steps:32@500 steps:33@600 steps:34@700 steps:35@800 steps:36@900 steps:37@1000 steps:38@1100 steps:39@1200 steps:40@1300 steps:41@1400 steps:42@1500", "productive=1500", ""},
 
-		{"one start from each witness", "start@0,scheduler start@40,launcher start@100 start@200,metrics_writer steps:0-3@300", "productive=30 other=300", "disruptions=0"},
+		{"one start from each observation", "start@0,scheduler start@40,launcher start@100 start@200,metrics_writer steps:0-3@300", "productive=30 other=300", "disruptions=0"},
 		{"hosts start one after another", "start@0 start@20 start@40 steps:0-3@50", "productive=30 other=50", "disruptions=0"},
 		{"another rank is first in a crash loop", "start@0,rank=0 start@1,rank=1 start@600,rank=1 start@601,rank=0 steps:0-3@610,rank=0", "productive=30 recovery=599 other=11", "disruptions=1"},
 		{"another rank shows the restart", "steps:0-10@0,rank=0 steps:0-9@1,rank=1 steps:5-8@700,rank=1", "productive=80 lost_progress=50 recovery=600", "disruptions=1"},

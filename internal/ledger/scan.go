@@ -14,17 +14,17 @@ type scan struct {
 	// visible are all the events up to the query time, while they are being taken.
 	visible []event.Event
 
-	closed      []scannedAttempt
-	records     []record
-	spans       []Span
-	queued      []Span
-	loads       []event.Interval
-	checkpoints []event.Event
-	pauses      []event.Event
-	sliceCounts []event.Event
-	grants      []event.Event
-	allocations []string
-	witnesses   []event.Event
+	closed       []scannedAttempt
+	records      []record
+	spans        []Span
+	queued       []Span
+	loads        []event.Interval
+	checkpoints  []event.Event
+	pauses       []event.Event
+	sliceCounts  []event.Event
+	grants       []event.Event
+	allocations  []string
+	observations []event.Event
 }
 
 type scanState struct {
@@ -73,13 +73,13 @@ func (s *scanState) dependsOn() int { return max(s.taken, s.looked) }
 
 type snapshot struct {
 	scanState
-	closed, records, spans, queued, loads, checkpoints, pauses, sliceCounts, grants, allocations, witnesses int
+	closed, records, spans, queued, loads, checkpoints, pauses, sliceCounts, grants, allocations, observations int
 }
 
 func (s *scan) snapshot() snapshot {
 	return snapshot{
 		s.clone(), len(s.closed), len(s.records), len(s.spans), len(s.queued), len(s.loads),
-		len(s.checkpoints), len(s.pauses), len(s.sliceCounts), len(s.grants), len(s.allocations), len(s.witnesses),
+		len(s.checkpoints), len(s.pauses), len(s.sliceCounts), len(s.grants), len(s.allocations), len(s.observations),
 	}
 }
 
@@ -95,7 +95,7 @@ func (s *scan) restore(to snapshot) {
 	s.sliceCounts = s.sliceCounts[:to.sliceCounts]
 	s.grants = s.grants[:to.grants]
 	s.allocations = s.allocations[:to.allocations]
-	s.witnesses = s.witnesses[:to.witnesses]
+	s.observations = s.observations[:to.observations]
 }
 
 // reserve sizes the long lists once for the events about to be taken.
@@ -122,8 +122,8 @@ func withRoom[T any](list []T, more int) []T {
 	return append(make([]T, 0, len(list)+more+len(list)/16), list...)
 }
 
-// isWitness reports whether an event may bear on why an attempt ended, or on who was to blame.
-func isWitness(e *event.Event) bool {
+// bearsOnEnd reports whether an event may bear on why an attempt ended, or on who was to blame.
+func bearsOnEnd(e *event.Event) bool {
 	switch e.Kind {
 	case event.Clue, event.Fault, event.JobEnd, event.LastStep:
 		return e.Time != 0
@@ -136,8 +136,8 @@ func isWitness(e *event.Event) bool {
 
 // take folds in the next event.
 func (s *scan) take(e *event.Event) {
-	if !e.IsStep() && isWitness(e) {
-		s.witnesses = append(s.witnesses, *e)
+	if !e.IsStep() && bearsOnEnd(e) {
+		s.observations = append(s.observations, *e)
 	}
 	switch {
 	case e.Kind == event.Clue:

@@ -15,7 +15,7 @@ type eventKey struct {
 	start         event.Time
 }
 
-// AddOutage adds an outage, or another telling of one.
+// AddOutage adds an outage, or another copy of one.
 func (s *Set) AddOutage(outage fleet.Outage) {
 	if s.outages == nil {
 		s.outages = map[eventKey]fleet.Outage{}
@@ -27,7 +27,7 @@ func (s *Set) AddOutage(outage fleet.Outage) {
 	s.outages[k] = outage
 }
 
-// AddSize adds a size, or another telling of one. The one that has ended knows more.
+// AddSize adds a size, or another copy of one. The one that has ended knows more.
 func (s *Set) AddSize(size fleet.Size) {
 	if s.sizes == nil {
 		s.sizes = map[eventKey]fleet.Size{}

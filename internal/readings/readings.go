@@ -14,7 +14,7 @@ import (
 	"chiphours/internal/workers"
 )
 
-// Set keeps one telling of each thing, so order and repeats do not matter. Its
+// Set keeps one copy of each thing, so order and repeats do not matter. Its
 // zero value is empty.
 type Set struct {
 	snapshots  map[workers.Process]*workers.Snapshot
@@ -61,7 +61,7 @@ func (s *Set) ExpectWaits(n int) {
 	}
 }
 
-// AddWait adds a wait, or a later telling of one.
+// AddWait adds a wait, or a later copy of one.
 func (s *Set) AddWait(w placement.Wait) {
 	s.ExpectWaits(0)
 	for hash := maphash.String(seed, w.ID) - maphash.String(seed, w.Source); ; hash++ {

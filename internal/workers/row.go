@@ -124,7 +124,7 @@ func knownTime(t event.Time) *time.Time {
 
 var finalStates = []string{"FINISHED", "ERRORED", "ABORTED"}
 
-// addStates keeps the telling that saw most.
+// addStates keeps the copy that saw most.
 func (r *Row) addStates(lives []*Snapshot) {
 	var seen []SeenState
 	var current *string

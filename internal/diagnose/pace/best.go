@@ -23,7 +23,7 @@ const (
 	clearErrors = 4
 )
 
-// setting tells apart the stints whose step times cannot be compared.
+// setting tells apart the ranges whose step times cannot be compared.
 type setting struct {
 	run           int
 	cards, slices float64
@@ -32,9 +32,9 @@ type setting struct {
 }
 
 // rateLevels gives every level its excess over the best pace, and reports whether any pace was sustained.
-func rateLevels(l *ledger.Ledger, stints []*stint, m measure) (known bool) {
+func rateLevels(l *ledger.Ledger, ranges []*stepRange, m measure) (known bool) {
 	groups := map[setting][]*level{}
-	for _, s := range stints {
+	for _, s := range ranges {
 		key := setting{run: s.Run, cards: l.Attempts[s.Attempt].Cards(), slices: s.Slices}
 		if key.cards == 0 && key.slices == 0 {
 			key.attempt = s.Attempt

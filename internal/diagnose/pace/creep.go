@@ -16,7 +16,7 @@ const (
 
 // extendCreep moves the start of the creep in levels[from:to] back to where it began, which is
 // before it was large enough to tell, but not before level first. It returns the new from and to.
-func (s *stint) extendCreep(first, from, to int) (int, int) {
+func (s *stepRange) extendCreep(first, from, to int) (int, int) {
 	best := s.levels[from].best
 	calm := from
 	for calm > first && s.levels[calm-1].best > 0 && math.Abs(s.levels[calm-1].best/best-1) < samePace {
@@ -52,7 +52,7 @@ func (s *stint) extendCreep(first, from, to int) (int, int) {
 }
 
 // fitHinge fits the records with a step time that is flat at base, and rises steadily from record onset.
-func (s *stint) fitHinge(from, to int) (onset int, base float64) {
+func (s *stepRange) fitHinge(from, to int) (onset int, base float64) {
 	chunks := min(creepChunks, to-from)
 	edge := func(chunk int) int { return from + (to-from)*chunk/chunks }
 	times := make([]float64, chunks)
@@ -92,7 +92,7 @@ func (s *stint) fitHinge(from, to int) (onset int, base float64) {
 }
 
 // cutLevels makes a level begin at a record, and returns its index.
-func (s *stint) cutLevels(record int) int {
+func (s *stepRange) cutLevels(record int) int {
 	i := slices.IndexFunc(s.levels, func(v level) bool { return v.to > record })
 	if s.levels[i].from == record {
 		return i

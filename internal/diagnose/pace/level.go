@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// maxCells bounds the search for changes of pace, however long the stint.
+	// maxCells bounds the search for changes of pace, however long the range.
 	maxCells = 1024
 	// minLevelRecords is the fewest records that make a level.
 	minLevelRecords = 8
@@ -38,8 +38,8 @@ type level struct {
 
 func (v *level) stepTime() float64 { return v.seconds / v.steps }
 
-// findLevels cuts the stint where its pace changes.
-func (s *stint) findLevels() {
+// findLevels cuts the range where its pace changes.
+func (s *stepRange) findLevels() {
 	n := len(s.seconds)
 	if n < minLevelRecords || s.erratic {
 		return
@@ -78,12 +78,12 @@ func (s *stint) findLevels() {
 	}
 }
 
-func (s *stint) addUpLevel(v *level) {
+func (s *stepRange) addUpLevel(v *level) {
 	v.seconds = sum(s.seconds[v.from:v.to])
 	v.steps = float64(s.step(v.to) - s.step(v.from))
 }
 
-func (s *stint) heightOf(from, to int) float64 {
+func (s *stepRange) heightOf(from, to int) float64 {
 	var seconds float64
 	for start := from; start < to; {
 		b := start / block
@@ -106,7 +106,7 @@ func (s *stint) heightOf(from, to int) float64 {
 }
 
 // sharpen moves the cut between two levels from the edge of a cell to the record that fits best.
-func (s *stint) sharpen(before, after *level) {
+func (s *stepRange) sharpen(before, after *level) {
 	low := math.Exp(min(before.height, after.height))
 	high := math.Exp(max(before.height, after.height))
 	sign := math.Copysign(1, after.height-before.height)

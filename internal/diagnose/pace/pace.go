@@ -48,10 +48,10 @@ var spare = sync.Pool{New: func() any { return new([]float64) }}
 
 // Of analyses a ledger.
 func Of(l *ledger.Ledger) *Analysis {
-	var stints []*stint
+	var ranges []*stepRange
 	records := 0
-	for s := range l.Stints() {
-		stints = append(stints, &stint{Stint: s})
+	for s := range l.StepRanges() {
+		ranges = append(ranges, &stepRange{StepRange: s})
 		records += s.Len()
 	}
 	held := spare.Get().(*[]float64)
@@ -63,7 +63,7 @@ func Of(l *ledger.Ledger) *Analysis {
 	a := &Analysis{ledger: l}
 	memory := *held
 	work := measureOf(l)
-	for _, s := range stints {
+	for _, s := range ranges {
 		memory = s.load(memory)
 		if s.takeOutWaits(l) {
 			a.known[DataWait] = true
@@ -71,13 +71,13 @@ func Of(l *ledger.Ledger) *Analysis {
 		s.findUsual()
 		s.erratic = work.series == "" && s.isErratic()
 	}
-	a.known[Pause] = takeOutPauses(stints)
-	for _, s := range stints {
+	a.known[Pause] = takeOutPauses(ranges)
+	for _, s := range ranges {
 		s.findLevels()
 	}
-	a.known[Slowdown] = rateLevels(l, stints, work)
+	a.known[Slowdown] = rateLevels(l, ranges, work)
 	a.known[Unsaved] = true
-	for _, s := range stints {
+	for _, s := range ranges {
 		a.slowdowns = append(a.slowdowns, s.findStretches()...)
 		a.pauses = append(a.pauses, s.delays()...)
 		head, tail := s.edges()

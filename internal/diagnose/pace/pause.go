@@ -66,15 +66,15 @@ func (t *tail) accumulate() {
 type excesses struct{ over, long, under tail }
 
 // takeOutPauses moves the pauses out of the records, and reports whether there are enough of those to tell.
-func takeOutPauses(stints []*stint) (known bool) {
+func takeOutPauses(ranges []*stepRange) (known bool) {
 	var counts excesses
-	for _, s := range stints {
+	for _, s := range ranges {
 		if len(s.seconds) >= minPauseRecords {
 			s.countExcesses(&counts)
 		}
 	}
 	least := counts.leastPause()
-	for _, s := range stints {
+	for _, s := range ranges {
 		s.pauses = slices.DeleteFunc(s.pauses, func(p pause) bool { return p.bin < least })
 		s.shiftPauses(-1)
 		if s.erratic {
@@ -91,14 +91,14 @@ func takeOutPauses(stints []*stint) (known bool) {
 	return known
 }
 
-func (s *stint) shiftPauses(sign float64) {
+func (s *stepRange) shiftPauses(sign float64) {
 	for _, p := range s.pauses {
 		s.seconds[p.record] += sign * p.seconds
 	}
 }
 
 // countExcesses also lists those that are long enough to be pauses.
-func (s *stint) countExcesses(counts *excesses) {
+func (s *stepRange) countExcesses(counts *excesses) {
 	sides := [...]*tail{&counts.over, &counts.under}
 	sampling := s.sampling()
 	for b, usual := range s.usual {
@@ -164,7 +164,7 @@ type Delay struct {
 	steps int64
 }
 
-func (s *stint) delays() (delays []Delay) {
+func (s *stepRange) delays() (delays []Delay) {
 	for i, p := range s.pauses {
 		if i == 0 || s.pauses[i-1].record+1 < p.record {
 			d := Delay{Step: s.step(p.record), attempt: s.Attempt, steps: int64(s.steps[p.record])}

@@ -13,8 +13,8 @@ type piece struct {
 	bound bool
 }
 
-// appendPieces lays out the stint's losses: a piece for each pause, level and, if there are waits, cell.
-func (s *stint) appendPieces(pieces []piece) []piece {
+// appendPieces lays out the range's losses: a piece for each pause, level and, if there are waits, cell.
+func (s *stepRange) appendPieces(pieces []piece) []piece {
 	n := len(s.seconds)
 	levels := s.levels
 	pauses := s.pauses
@@ -46,7 +46,7 @@ func (s *stint) appendPieces(pieces []piece) []piece {
 	return pieces
 }
 
-func (s *stint) pieceOf(from, to int, slow, paused float64) piece {
+func (s *stepRange) pieceOf(from, to int, slow, paused float64) piece {
 	p := piece{Interval: s.between(from, to), bound: s.waitsAreBound}
 	rest := sum(s.seconds[from:to])
 	var waited float64
@@ -61,7 +61,7 @@ func (s *stint) pieceOf(from, to int, slow, paused float64) piece {
 
 // edges returns the pieces before the first record and after the last. The
 // ledger gives those steps the usual time, so they have the usual wait in them.
-func (s *stint) edges() (head, tail piece) {
+func (s *stepRange) edges() (head, tail piece) {
 	n := len(s.seconds)
 	head.Interval = event.Interval{Start: s.Start, End: s.start(0)}
 	tail.Interval = event.Interval{Start: s.start(n), End: s.End}
@@ -77,7 +77,7 @@ func (s *stint) edges() (head, tail piece) {
 	return head, tail
 }
 
-func (s *stint) usualWaitShare(from, to int) float64 {
+func (s *stepRange) usualWaitShare(from, to int) float64 {
 	var shares []float64
 	for i := from; i < to && s.waits != nil; i++ {
 		if s.waits[i] > 0 {

@@ -40,7 +40,7 @@ func (v *level) isSlow() bool { return v.clear && v.excess >= minSlowdown }
 func (v *level) slowShare() float64 { return v.excess / (1 + v.excess) }
 
 // findStretches joins the slow levels into stretches, and clears the excess of all others.
-func (s *stint) findStretches() (stretches []Stretch) {
+func (s *stepRange) findStretches() (stretches []Stretch) {
 	done := 0
 	for from := 0; from < len(s.levels); from++ {
 		if !s.levels[from].isSlow() {
@@ -92,7 +92,7 @@ func isCreeping(levels []level, earlier float64) bool {
 	return before > suddenWithin*steps
 }
 
-func (s *stint) stretchOf(levels []level, creeping bool) Stretch {
+func (s *stepRange) stretchOf(levels []level, creeping bool) Stretch {
 	seconds, steps, lost := addUp(levels)
 	first := levels[0].from
 	last := levels[len(levels)-1]

@@ -22,7 +22,7 @@ const (
 )
 
 // takeOutWaits moves the waits for data out of the records, and reports whether they are known.
-func (s *stint) takeOutWaits(l *ledger.Ledger) bool {
+func (s *stepRange) takeOutWaits(l *ledger.Ledger) bool {
 	waits := s.spare[:len(s.seconds)]
 	bounds := s.between(0, len(waits))
 	sampled := false
@@ -59,7 +59,7 @@ func within(points []event.Point, bounds event.Interval) []event.Point {
 	return points[:sort.Search(len(points), func(i int) bool { return points[i].Time > bounds.End })]
 }
 
-func (s *stint) measureLoads(waits []float64, l *ledger.Ledger) {
+func (s *stepRange) measureLoads(waits []float64, l *ledger.Ledger) {
 	clear(waits)
 	i := 0
 	for load := range l.ProductiveLoads(s.between(0, len(waits))) {
@@ -76,7 +76,7 @@ func (s *stint) measureLoads(waits []float64, l *ledger.Ledger) {
 
 // readWaits gives each record the mean of its logged waits for each of its steps. It
 // reports whether most records have more steps than values, which may then be only samples.
-func (s *stint) readWaits(waits []float64, points []event.Point) (sampled bool) {
+func (s *stepRange) readWaits(waits []float64, points []event.Point) (sampled bool) {
 	sparse := 0
 	for i := range waits {
 		var total, count float64
@@ -105,7 +105,7 @@ func (s *stint) readWaits(waits []float64, points []event.Point) (sampled bool) 
 
 // capSamples lets a wait be far above the usual one only as far as its record is slow.
 // The first step of an epoch is logged, and waits for the loader to start; the 49 around it do not.
-func (s *stint) capSamples(waits []float64) {
+func (s *stepRange) capSamples(waits []float64) {
 	const samples = 101
 	var usualWaits, usualRests []float64
 	for i := 0; i < len(waits); i += len(waits)/samples + 1 {
@@ -120,7 +120,7 @@ func (s *stint) capSamples(waits []float64) {
 }
 
 // slopeOf bounds the share of each change in the wait, from one record to the next, that reaches the step time.
-func (s *stint) slopeOf(waits []float64) (low, high float64) {
+func (s *stepRange) slopeOf(waits []float64) (low, high float64) {
 	var xx, xy, yy float64
 	for i := 1; i < len(waits); i++ {
 		x := waits[i]/s.steps[i] - waits[i-1]/s.steps[i-1]

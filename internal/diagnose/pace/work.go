@@ -39,7 +39,7 @@ func measureOf(l *ledger.Ledger) measure {
 }
 
 // workIn returns the work of a usual step of a level, or zero if that is not known.
-func (s *stint) workIn(v *level, l *ledger.Ledger, m measure) float64 {
+func (s *stepRange) workIn(v *level, l *ledger.Ledger, m measure) float64 {
 	const samples = 63
 	points := within(l.Series[m.series], s.between(v.from, v.to))
 	values := make([]float64, 0, samples)

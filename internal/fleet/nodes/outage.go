@@ -16,7 +16,7 @@ type stretch struct {
 	accelerators int32
 }
 
-// settleOutages makes one of each outage's tellings. One that is open lasts to the latest instant of all the records,
+// settleOutages makes one of each outage's copies. One that is open lasts to the latest instant of all the records,
 // unless the node has had another event or a job since.
 func (n *node) settleOutages(latest event.Time) {
 	slices.SortStableFunc(n.outages, func(a, b fleet.Outage) int { return cmp.Compare(a.Start, b.Start) })

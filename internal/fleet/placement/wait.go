@@ -52,10 +52,10 @@ type Wait struct {
 // MaxWait is the longest that is believed.
 const MaxWait = 365 * 24 * time.Hour
 
-// Replaces reports whether w is a later telling of the same wait than other.
+// Replaces reports whether w is a later copy of the same wait than other.
 func (w Wait) Replaces(other Wait) bool { return w.compare(other) > 0 }
 
-// compare puts a telling that knows more of the class after one that knows less, and is otherwise alike.
+// compare puts a copy that knows more of the class after one that knows less, and is otherwise alike.
 func (w Wait) compare(other Wait) int {
 	order := cmp.Or(cmp.Compare(w.Outcome, other.Outcome), cmp.Compare(w.Until, other.Until), cmp.Compare(w.Ready, other.Ready))
 	if order != 0 || w.Class == other.Class {

@@ -2,7 +2,7 @@
 //
 // Each pod and owner becomes a segment that holds only what that object has shown. Which pods are one attempt is left
 // to package gang, which sees all of a job's segments wherever they came from. So any mix of earlier, later, repeated
-// and partial tellings adds up to the same job, and a Tracker that starts afresh needs to remember nothing.
+// and partial copies adds up to the same job, and a Tracker that starts afresh needs to remember nothing.
 package objects
 
 import (

@@ -139,7 +139,7 @@ func eachWorker(s *workers.Summary) page.Panel {
 			names = append(names, d.Name)
 		}
 	}
-	telling := func(name string) int { // what stands out comes first, and times and levels before counts
+	order := func(name string) int { // what stands out comes first, and times and levels before counts
 		if slices.ContainsFunc(s.Outliers, func(o workers.Outlier) bool { return o.Statistic == name }) {
 			return -1
 		}
@@ -148,7 +148,7 @@ func eachWorker(s *workers.Summary) page.Panel {
 		}
 		return 1
 	}
-	slices.SortStableFunc(names, func(a, b string) int { return telling(a) - telling(b) })
+	slices.SortStableFunc(names, func(a, b string) int { return order(a) - order(b) })
 	if names = names[:min(len(names), maxWorkerColumns)]; len(names) == 0 && len(s.Total.Hitters) == 0 {
 		return page.Panel{}
 	}

@@ -32,7 +32,7 @@ func (c *clock) resets(i int) bool { return c.span == sinceStart && c.value(i) <
 
 // dropEchoes keeps the first row of each step, where several ranks write to one table and lag one another.
 func (c *clock) dropEchoes() {
-	// Another rank's total differs a little, but a new launch's begins again.
+	// Another rank's total differs a little, but a new attempt's begins again.
 	restarts := func(i int) bool { return c.value(i) < c.value(i-1)/2 }
 	lagging := 0
 	for i := 1; i < len(c.steps); i++ {
@@ -54,7 +54,7 @@ func (c *clock) dropEchoes() {
 	c.steps = kept
 }
 
-// firstStep returns the first step of a launch whose first timed row is s.
+// firstStep returns the first step of an attempt whose first timed row is s.
 func (c *clock) firstStep(s step) int64 {
 	if c.opening != event.NoStep {
 		return c.opening

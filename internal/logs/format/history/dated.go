@@ -26,7 +26,7 @@ func (l *Log) Dated(t Tracker) (Run, stamp.Jumps) {
 	if marker == nil {
 		return Run{NoSteps: "the run logged no training loss"}, nil
 	}
-	l, witnessed := l.withWorkingClock(marker.rows)
+	l, replaced := l.withWorkingClock(marker.rows)
 	n, _ := l.number(marker.rows, l.fallbacks(t, marker)...) // only cells can be in doubt
 	e := l.newEmitter(&event.Detail{File: t.File, Writer: t.Name})
 	if earlier, _ := l.counter.at(0); n.by == nil && t.CountsCalls { // a resumed run's count goes on
@@ -51,7 +51,7 @@ func (l *Log) Dated(t Tracker) (Run, stamp.Jumps) {
 
 	e.Caveats = []string{t.Name + "'s metrics show no checkpoints, and an evaluation only by its results: " +
 		"other pauses are booked as step time or stalls"}
-	if witnessed {
+	if replaced {
 		e.Caveats = append(e.Caveats, "the clock of the metrics stands still, "+
 			"so each step was dated by the next record that has a time")
 	}

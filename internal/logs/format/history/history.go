@@ -28,8 +28,8 @@ type Log struct {
 	counter column
 	// named says that the user has named a column, and so vouches for the table.
 	named bool
-	// witnesses are in order of row.
-	witnesses []witness
+	// recordTimes are in order of row.
+	recordTimes []recordTime
 }
 
 type row struct {

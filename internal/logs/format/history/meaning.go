@@ -27,7 +27,7 @@ const (
 	measured
 	// result is a value of an evaluation.
 	result
-	// rate is what Trainer sums a launch up with.
+	// rate is what Trainer sums an attempt up with.
 	rate
 	roleCount
 )

@@ -12,7 +12,7 @@ import (
 const spreadCaveat = "Trainer's state times only the whole of training and each evaluation: the rest was spread " +
 	"evenly over the steps, with any checkpoints and stalls in it, so goodput is an upper bound"
 
-// spread returns the launch that the last train_runtime is the length of. It reports false if the marked rows have
+// spread returns the attempt that the last train_runtime is the length of. It reports false if the marked rows have
 // times of their own.
 func (l *Log) spread(marked []int32, detail *event.Detail) (Run, bool) {
 	total := l.byName["train_runtime"]
@@ -38,7 +38,7 @@ func (l *Log) spread(marked []int32, detail *event.Detail) (Run, bool) {
 	if evaluations == nil {
 		evaluations = l.fullest(evaluationTimes)
 	}
-	// evaluating holds, for each row of the launch, the time spent in evaluations up to its end.
+	// evaluating holds, for each row of the attempt, the time spent in evaluations up to its end.
 	evaluating := make([]float64, last+1)
 	var sum float64
 	for row := range last + 1 {
@@ -73,7 +73,7 @@ func (l *Log) spread(marked []int32, detail *event.Detail) (Run, bool) {
 	return e.Run, true
 }
 
-// resumedAfter returns the last step that ran before the launch that a row sums up. A resumed run inherits its
+// resumedAfter returns the last step that ran before the attempt that a row sums up. A resumed run inherits its
 // history, but the row's figures give it away: its rate of steps or, before transformers 5, its mean loss.
 func (l *Log) resumedAfter(steps []step, summary int32, runtime float64) int64 {
 	last := steps[len(steps)-1].number
@@ -82,7 +82,7 @@ func (l *Log) resumedAfter(steps []step, summary int32, runtime float64) int64 {
 	if ran := int64(math.Round(rate * runtime)); rate > 0 && float64(last-ran) > max(rounding*runtime, 1) {
 		return last - ran
 	}
-	// Trainer divided the losses of this launch by the steps of all.
+	// Trainer divided the losses of this attempt by the steps of all.
 	mean, found := l.byName["train_loss"].at(summary)
 	if !found || !(mean > 0) {
 		return 0

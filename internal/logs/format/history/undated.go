@@ -45,28 +45,28 @@ func (l *Log) Undated(detail *event.Detail) ([]Run, error) {
 	return l.runs(best, detail), nil
 }
 
-// launch is the steps of one process.
-type launch struct {
+// attempt is the steps of one process.
+type attempt struct {
 	steps []step
 	// end is the row after its last.
 	end int32
 }
 
-// launches cuts the steps where the step falls, or an elapsed total begins again.
-func (l *Log) launches(c *clock) (all []launch) {
+// attempts cuts the steps where the step falls, or an elapsed total begins again.
+func (l *Log) attempts(c *clock) (all []attempt) {
 	from := 0
 	for i := 1; i <= len(c.steps); i++ {
 		if i == len(c.steps) {
-			all = append(all, launch{c.steps[from:], int32(len(l.rows))})
+			all = append(all, attempt{c.steps[from:], int32(len(l.rows))})
 		} else if c.steps[i].number < c.steps[i-1].number || c.resets(i) {
-			all = append(all, launch{c.steps[from:i], c.steps[i].row})
+			all = append(all, attempt{c.steps[from:i], c.steps[i].row})
 			from = i
 		}
 	}
 	return all
 }
 
-// runs takes a launch from scratch for a new run, unless the table shows that the one before it fell short.
+// runs takes an attempt from scratch for a new run, unless the table shows that the one before it fell short.
 func (l *Log) runs(c *clock, detail *event.Detail) (runs []Run) {
 	var e *emitter
 	var kept numbering
@@ -76,9 +76,9 @@ func (l *Log) runs(c *clock, detail *event.Detail) (runs []Run) {
 		runs = append(runs, e.Run)
 	}
 	fellShort := false
-	for _, launched := range l.launches(c) {
-		first := launched.steps[0]
-		last := launched.steps[len(launched.steps)-1]
+	for _, a := range l.attempts(c) {
+		first := a.steps[0]
+		last := a.steps[len(a.steps)-1]
 		if e == nil || first.number <= c.stride && !fellShort {
 			if e != nil {
 				finish()
@@ -89,11 +89,11 @@ func (l *Log) runs(c *clock, detail *event.Detail) (runs []Run) {
 			kept = numbering{by: c.by}
 			now = event.NoDate
 		}
-		n := numbering{steps: lastOfEach(launched.steps, sameNumber), by: c.by}
+		n := numbering{steps: lastOfEach(a.steps, sameNumber), by: c.by}
 		if c.span == sinceStart {
-			e.addElapsed(c, &n, launched.end, now)
+			e.addElapsed(c, &n, a.end, now)
 		} else {
-			e.addDurations(c, &n, launched.end, now)
+			e.addDurations(c, &n, a.end, now)
 		}
 		kept.steps = append(kept.steps, n.steps...)
 		now = slices.MaxFunc(e.Events, func(a, b event.Event) int { return cmp.Compare(a.Time, b.Time) }).Time.Add(tick)
@@ -102,7 +102,7 @@ func (l *Log) runs(c *clock, detail *event.Detail) (runs []Run) {
 		e.TotalSteps = planned
 		fellShort = planned > 0 && last.given+c.stride <= planned
 		if planned > 0 && last.given == planned {
-			e.addMark(event.JobEnd, now, event.NoStep, launched.end-1)
+			e.addMark(event.JobEnd, now, event.NoStep, a.end-1)
 			now = now.Add(tick)
 		}
 	}
@@ -129,14 +129,14 @@ func (e *emitter) addStart(at event.Time, firstStep int64, row int32) {
 	e.addMark(event.LoopStart, at, firstStep, row)
 }
 
-// addElapsed adds a launch whose rows have an elapsed total.
+// addElapsed adds an attempt whose rows have an elapsed total.
 func (e *emitter) addElapsed(c *clock, n *numbering, end int32, start event.Time) {
 	first := n.steps[0]
 	last := n.steps[len(n.steps)-1]
 	atFirst, _ := c.column.at(first.row)
 	atLast, _ := c.column.at(last.row)
 	perStep := (atLast - atFirst) / float64(max(last.number-first.number, 1))
-	// A total that a resume has carried over, or a time of day, did not begin with this launch.
+	// A total that a resume has carried over, or a time of day, did not begin with this attempt.
 	carriedOver := first.number > 2*c.stride && perStep > 0 && atFirst > perStep*float64(first.number+c.stride)/2
 	var origin float64
 	if carriedOver || c.timeOfDay {
@@ -155,7 +155,7 @@ func (e *emitter) addElapsed(c *clock, n *numbering, end int32, start event.Time
 	e.addTimed(*n, end, timeOf)
 }
 
-// addDurations adds a launch whose rows each say how long their step or epoch took.
+// addDurations adds an attempt whose rows each say how long their step or epoch took.
 func (e *emitter) addDurations(c *clock, n *numbering, end int32, start event.Time) {
 	lengths := make([]time.Duration, len(n.steps))
 	for i, s := range n.steps {

@@ -84,7 +84,7 @@ func (r *run) take(record []byte, number uint32) {
 		case recordOutput, recordRawOutput:
 			r.takeOutput(f.Bytes)
 		case recordStats:
-			r.witness(timestamp(field(f.Bytes, statsTime).Bytes))
+			r.noteTime(timestamp(field(f.Bytes, statsTime).Bytes))
 		case recordEnvironment:
 			r.machine.take(f.Bytes)
 		case recordPreempting:
@@ -127,17 +127,17 @@ func (r *run) takeRun(message []byte) {
 	}
 }
 
-// witness notes the time of a record that the program did not date itself.
-func (r *run) witness(at event.Time) {
+// noteTime notes the time of a record that the program did not date itself.
+func (r *run) noteTime(at event.Time) {
 	if at != 0 {
 		r.alive = max(r.alive, at)
-		r.history.Witness(at)
+		r.history.NoteTime(at)
 	}
 }
 
 func (r *run) takeOutput(message []byte) {
 	at := timestamp(field(message, outputTime).Bytes)
-	r.witness(at)
+	r.noteTime(at)
 	r.console.write(field(message, outputStream).Value != 0, at, field(message, outputText).Bytes)
 }
 

@@ -7,9 +7,9 @@ import (
 	"chiphours/internal/ledger"
 )
 
-// stint is the working copy of a ledger's stint. Times are in seconds.
-type stint struct {
-	ledger.Stint
+// stepRange is the working copy of a ledger's StepRange. Times are in seconds.
+type stepRange struct {
+	ledger.StepRange
 	// seconds is what is left of each record as the losses are taken out.
 	seconds, steps []float64
 	// waits is nil unless some waits for data were taken out; spare is the room for them.
@@ -34,7 +34,7 @@ type stint struct {
 const columns = 3
 
 // load reads the records into memory, and returns the rest of that.
-func (s *stint) load(memory []float64) []float64 {
+func (s *stepRange) load(memory []float64) []float64 {
 	n := s.Len()
 	s.seconds = memory[:n]
 	s.steps = memory[n : 2*n]
@@ -45,22 +45,22 @@ func (s *stint) load(memory []float64) []float64 {
 	return memory[columns*n:]
 }
 
-func (s *stint) first(record int) int {
+func (s *stepRange) first(record int) int {
 	if s.firsts != nil {
 		return s.firsts[record]
 	}
 	return record
 }
 
-func (s *stint) start(record int) event.Time { return s.StartOf(s.first(record)) }
-func (s *stint) step(record int) int64       { return s.StepOf(s.first(record)) }
+func (s *stepRange) start(record int) event.Time { return s.StartOf(s.first(record)) }
+func (s *stepRange) step(record int) int64       { return s.StepOf(s.first(record)) }
 
-func (s *stint) between(from, to int) event.Interval {
+func (s *stepRange) between(from, to int) event.Interval {
 	return event.Interval{Start: s.start(from), End: s.start(to)}
 }
 
 // findTick looks for a clock of whole minutes or seconds. Most records will do, since a reader may place some itself.
-func (s *stint) findTick() {
+func (s *stepRange) findTick() {
 	const samples = 32
 	for _, tick := range []time.Duration{time.Minute, time.Second} {
 		var whole, seen int
@@ -87,7 +87,7 @@ const (
 
 // joinDispatches adds each near-zero record to the next. The ledger has done so for cycles that
 // repeat, but a host that waits for its device at odd times, or a coarse clock, leaves others.
-func (s *stint) joinDispatches() {
+func (s *stepRange) joinDispatches() {
 	limit := min(maxDispatch, dispatchShare*sum(s.seconds)/float64(s.StepOf(s.Len())-s.StepOf(0)))
 	var short, seen float64
 	for from := 0; from < s.Len(); from += block * s.sampling() {
@@ -127,7 +127,7 @@ const (
 )
 
 // isErratic tells, for one, the episodes of an agent from steps on a batch.
-func (s *stint) isErratic() bool {
+func (s *stepRange) isErratic() bool {
 	const samples = 512
 	var leaps, seen float64
 	for i := 1; i < len(s.seconds); i += len(s.seconds)/samples + 1 {
@@ -144,7 +144,7 @@ func (s *stint) isErratic() bool {
 	return leaps > erraticShare*seen
 }
 
-func (s *stint) farExceeds(record, other int) bool {
+func (s *stepRange) farExceeds(record, other int) bool {
 	return (s.seconds[record]-s.tick)/s.steps[record] > erraticFactor*(s.seconds[other]+s.tick)/s.steps[other]
 }
 
@@ -152,14 +152,14 @@ func (s *stint) farExceeds(record, other int) bool {
 const block = 15
 
 // sampling says that one in so many blocks is enough to count what is common.
-func (s *stint) sampling() int {
+func (s *stepRange) sampling() int {
 	const enough = 1 << 16
 	return len(s.seconds)/enough | 1
 }
 
 // findUsual gives each block the highest of its own median step time and its
 // neighbours', so that the edge of a slow stretch is not taken for a pause.
-func (s *stint) findUsual() {
+func (s *stepRange) findUsual() {
 	n := len(s.seconds)
 	s.usual = make([]float64, (n+block-1)/block)
 	var times [block]float64

@@ -8,8 +8,8 @@ import (
 	"chiphours/internal/event"
 )
 
-// Stint is an attempt's productive records on one set of accelerators, after its start-up.
-type Stint struct {
+// StepRange is an attempt's productive records on one set of accelerators, after its start-up.
+type StepRange struct {
 	// Interval also holds the productive time before and after them that no record measures.
 	event.Interval
 	// Attempt is an index into Ledger.Attempts, and Run counts the reruns up to it.
@@ -23,9 +23,9 @@ type Stint struct {
 	from, to int
 }
 
-// Stints yields them in order. None is empty.
-func (l *Ledger) Stints() iter.Seq[Stint] {
-	return func(yield func(Stint) bool) {
+// StepRanges yields them in order. None is empty.
+func (l *Ledger) StepRanges() iter.Seq[StepRange] {
+	return func(yield func(StepRange) bool) {
 		run := 0
 		for i := range l.attempts {
 			a := &l.attempts[i]
@@ -37,7 +37,7 @@ func (l *Ledger) Stints() iter.Seq[Stint] {
 				return a.records[k].step > a.soundBelow
 			}) - 1
 			for from := first; from < end; {
-				s := Stint{Attempt: i, Run: run, Dispatched: a.merged, attempt: a, from: from}
+				s := StepRange{Attempt: i, Run: run, Dispatched: a.merged, attempt: a, from: from}
 				var resize event.Time
 				s.Slices, resize = l.stepping.steadyFrom(a.records[from].start)
 				s.to = min(max(a.recordAt(resize), from+1), end)
@@ -72,16 +72,16 @@ func (l levels) steadyFrom(at event.Time) (value float64, until event.Time) {
 }
 
 // Len counts the records.
-func (s *Stint) Len() int { return s.to - s.from }
+func (s *StepRange) Len() int { return s.to - s.from }
 
 // StartOf returns when a record began. That of record Len is when the last ended.
-func (s *Stint) StartOf(record int) event.Time { return s.attempt.records[s.from+record].start }
+func (s *StepRange) StartOf(record int) event.Time { return s.attempt.records[s.from+record].start }
 
 // StepOf returns the first step of a record, which may be record Len.
-func (s *Stint) StepOf(record int) int64 { return s.attempt.records[s.from+record].step }
+func (s *StepRange) StepOf(record int) int64 { return s.attempt.records[s.from+record].step }
 
 // Fill gives each record's productive seconds and its number of steps. Both lists must be Len long.
-func (s *Stint) Fill(seconds, steps []float64) {
+func (s *StepRange) Fill(seconds, steps []float64) {
 	records := s.attempt.records[s.from : s.to+1]
 	for i := range seconds {
 		seconds[i] = float64(records[i].net) * (1 / float64(time.Second))

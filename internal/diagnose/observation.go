@@ -9,8 +9,8 @@ import (
 	"chiphours/internal/ledger"
 )
 
-// witness is an event that bears on why an attempt ended.
-type witness struct {
+// observation is an event that bears on why an attempt ended.
+type observation struct {
 	event.Event
 	sign event.Sign
 }
@@ -18,8 +18,8 @@ type witness struct {
 // attemptCase is all that is known about the end of one attempt.
 type attemptCase struct {
 	attempt *ledger.Attempt
-	// witnesses are in order of time.
-	witnesses []witness
+	// observations are in order of time.
+	observations []observation
 	// notice is the scheduler's first, or nil.
 	notice *event.Event
 	// started holds the node of each rank that recorded its start, and ended those that recorded an end.
@@ -60,11 +60,11 @@ func newCase(a *ledger.Attempt, idle time.Duration, events []event.Event, outsid
 				c.notice = &e
 			}
 		case sign != event.NoSign && (e.Kind == event.Clue || !quoted[place{e.File, e.Line}]):
-			c.witnesses = append(c.witnesses, witness{e, sign})
+			c.observations = append(c.observations, observation{e, sign})
 		}
 	}
 	c.addOutside(outside)
-	slices.SortStableFunc(c.witnesses, func(a, b witness) int {
+	slices.SortStableFunc(c.observations, func(a, b observation) int {
 		return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 	return c
@@ -142,27 +142,29 @@ func precedes(a, b event.Event) bool {
 	return a.Time < b.Time
 }
 
-// firstCause returns the witness that explains the others, or nil if there is none.
+// firstCause returns the observation that explains the others, or nil if there is none.
 //
 // The most telling sign wins, and of those the earliest. But what follows a timeout is its result:
 // the launcher kills, and the runtime tears down. Only a fault of the hardware may be noticed that late.
-func (c *attemptCase) firstCause() *witness {
+func (c *attemptCase) firstCause() *observation {
 	timeout := c.first(event.Hang)
 	stuck := c.first(event.Stuck)
 	stop := c.first(event.Stopped)
 	interrupt := c.first(event.Interrupt)
-	var best *witness
-	for i := range c.witnesses {
-		w := &c.witnesses[i]
-		follows := func(earlier *witness) bool { return earlier != nil && earlier != w && precedes(earlier.Event, w.Event) }
+	var best *observation
+	for i := range c.observations {
+		o := &c.observations[i]
+		follows := func(earlier *observation) bool {
+			return earlier != nil && earlier != o && precedes(earlier.Event, o.Event)
+		}
 		switch {
-		case w.sign != event.Hardware && w.sign != event.Hang && w.sign != event.Stuck && (follows(timeout) || follows(interrupt)):
-		case w.sign != event.Hardware && follows(stuck):
-		case w.sign == event.Killed && follows(stop) && w.Time.Sub(stop.Time) >= killedForIgnoring:
-		case best == nil || w.sign < best.sign && !w.isFalloutOf(best):
-			best = w
-		case w.sign == best.sign && w.tellsMoreThan(best):
-			best = w
+		case o.sign != event.Hardware && o.sign != event.Hang && o.sign != event.Stuck && (follows(timeout) || follows(interrupt)):
+		case o.sign != event.Hardware && follows(stuck):
+		case o.sign == event.Killed && follows(stop) && o.Time.Sub(stop.Time) >= killedForIgnoring:
+		case best == nil || o.sign < best.sign && !o.isFalloutOf(best):
+			best = o
+		case o.sign == best.sign && o.tellsMoreThan(best):
+			best = o
 		}
 	}
 	return best
@@ -171,28 +173,28 @@ func (c *attemptCase) firstCause() *witness {
 // killedForIgnoring is how long after a SIGTERM a SIGKILL is taken for the launcher's own. torchrun waits 30 s.
 const killedForIgnoring = 20 * time.Second
 
-func (c *attemptCase) first(sign event.Sign) *witness {
-	if i := slices.IndexFunc(c.witnesses, func(w witness) bool { return w.sign == sign }); i >= 0 {
-		return &c.witnesses[i]
+func (c *attemptCase) first(sign event.Sign) *observation {
+	if i := slices.IndexFunc(c.observations, func(o observation) bool { return o.sign == sign }); i >= 0 {
+		return &c.observations[i]
 	}
 	return nil
 }
 
 // isFallout recognises the crash of a process that was already going down.
-func (w *witness) isFalloutOf(earlier *witness) bool {
-	return earlier.sign == event.Exception && w.sign == event.Segfault || earlier.sign == event.Interrupt
+func (o *observation) isFalloutOf(earlier *observation) bool {
+	return earlier.sign == event.Exception && o.sign == event.Segfault || earlier.sign == event.Interrupt
 }
 
 // tellsMoreThan prefers, of two with the same sign, a line to a bare event, and a rank to a launcher's number for it.
-func (w *witness) tellsMoreThan(other *witness) bool {
-	if w.Kind != other.Kind && (w.Kind == event.Clue || other.Kind == event.Clue) {
-		return w.Kind == event.Clue
+func (o *observation) tellsMoreThan(other *observation) bool {
+	if o.Kind != other.Kind && (o.Kind == event.Clue || other.Kind == event.Clue) {
+		return o.Kind == event.Clue
 	}
-	return w.hasRank() && other.isLocal()
+	return o.hasRank() && other.isLocal()
 }
 
 // isLocal reports whether the rank is one within its node.
-func (w *witness) isLocal() bool {
-	return w.Kind == event.Clue && w.Ranked && w.Origin == event.Launcher
+func (o *observation) isLocal() bool {
+	return o.Kind == event.Clue && o.Ranked && o.Origin == event.Launcher
 }
-func (w *witness) hasRank() bool { return w.Ranked && !w.isLocal() }
+func (o *observation) hasRank() bool { return o.Ranked && !o.isLocal() }
