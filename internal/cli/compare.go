@@ -62,13 +62,13 @@ func (f *compareFlags) run(command *cobra.Command, paths []string) error {
 	var runs []*compare.Run
 	var warnings []string
 	for _, path := range paths {
-		run, doubts, err := f.readRun(command, path)
+		run, ofRun, err := f.readRun(command, path)
 		if err != nil {
 			return fmt.Errorf("cannot compare %s: %w", path, err)
 		}
 		runs = append(runs, run)
-		for _, doubt := range doubts {
-			warnings = append(warnings, path+": "+doubt)
+		for _, warning := range ofRun {
+			warnings = append(warnings, path+": "+warning)
 		}
 	}
 	result := compare.Of(runs[0], runs[1:], compare.Options{MaxRegression: f.maxRegression})

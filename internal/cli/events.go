@@ -51,6 +51,6 @@ func writeEvents(w io.Writer, job *logs.Job, merged merge.Job) error {
 	if err != nil {
 		return err
 	}
-	events := append(slices.Clip(merged.Events), merge.Remarks(merged.Events, event.Warning, merged.Warnings...)...)
+	events := append(slices.Clip(merged.Events), merge.Annotations(merged.Events, event.Warning, merged.Warnings...)...)
 	return eventfmt.Write(w, to, event.Normalize(events), merged.Series.Normalized())
 }

@@ -112,9 +112,9 @@ func (f *pushFlags) run(command *cobra.Command, mirror *push.Mirror, paths []str
 	mirror.OnlyReadings = f.noLedger
 	mirror.Patience = f.patience
 	mirror.Warn = func(warning string) { warn(command, warning) }
-	mirror.Remark = mirror.Warn
+	mirror.WarnOfLogs = mirror.Warn
 	if f.launch != "" { // they would be mixed into the training's own output
-		mirror.Remark = func(string) {}
+		mirror.WarnOfLogs = func(string) {}
 	}
 	if f.follow {
 		ctx, stop := f.stopContext(command)

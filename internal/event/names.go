@@ -53,8 +53,8 @@ var kindNames = []string{
 // IsSignOfLife reports whether k adds to the timeline only that the job was alive. It is no event of an attempt.
 func (k Kind) IsSignOfLife() bool { return k == LastStep || k == Heartbeat || k == RankWork }
 
-// IsRemark reports whether k says something about the job, and is no part of its timeline.
-func (k Kind) IsRemark() bool { return k >= StepsUnknown }
+// IsAnnotation reports whether k says something about the job, and is no part of its timeline.
+func (k Kind) IsAnnotation() bool { return k >= StepsUnknown }
 
 // Phase is a kind of work that has a start and an end.
 type Phase uint8

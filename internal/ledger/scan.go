@@ -142,8 +142,8 @@ func (s *scan) take(e *event.Event) {
 	switch {
 	case e.Kind == event.Clue:
 		return
-	case e.Kind.IsRemark():
-		s.remark(e)
+	case e.Kind.IsAnnotation():
+		s.annotate(e)
 		return
 	case e.Kind.IsSignOfLife():
 		s.latest = max(s.latest, e.Time)
@@ -191,7 +191,7 @@ func (s *scan) take(e *event.Event) {
 
 const maxWarnings = 100
 
-func (s *scan) remark(e *event.Event) {
+func (s *scan) annotate(e *event.Event) {
 	if e.Kind == event.StepsUnknown {
 		s.stepsUnknown = true
 	} else if len(s.warnings) < maxWarnings && !slices.Contains(s.warnings, e.Value) {

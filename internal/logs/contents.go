@@ -290,7 +290,7 @@ func (c *Contents) noteLeftovers(left leftovers) {
 }
 
 func hasAttemptEvents(s *segment.Segment) bool {
-	return slices.ContainsFunc(s.Events, func(e event.Event) bool { return !e.Kind.IsSignOfLife() && !e.Kind.IsRemark() })
+	return slices.ContainsFunc(s.Events, func(e event.Event) bool { return !e.Kind.IsSignOfLife() && !e.Kind.IsAnnotation() })
 }
 
 func isDated(s *segment.Segment) bool {

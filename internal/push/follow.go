@@ -61,8 +61,8 @@ func (m *Mirror) Poll(ctx context.Context, reader *logs.Reader) error {
 		m.polled = contents
 		jobs, err := m.choose(contents)
 		if err != nil {
-			m.say(m.Remark, "waiting: "+strings.SplitN(cmp.Or(contents.MissingErr(), err).Error(), "\n", 2)[0])
-			m.say(m.Remark, contents.Warnings...)
+			m.say(m.WarnOfLogs, "waiting: "+strings.SplitN(cmp.Or(contents.MissingErr(), err).Error(), "\n", 2)[0])
+			m.say(m.WarnOfLogs, contents.Warnings...)
 			break
 		}
 		if err := m.update(contents, jobs, true); err != nil {

@@ -131,7 +131,7 @@ func (s *site) mirror() *push.Mirror {
 	client, err := push.NewClient(s.url, "")
 	s.must(err)
 	note := func(text string) { s.warnings = append(s.warnings, text) }
-	return &push.Mirror{Client: client, Patience: time.Second, Warn: note, Remark: note}
+	return &push.Mirror{Client: client, Patience: time.Second, Warn: note, WarnOfLogs: note}
 }
 
 func reader(paths ...string) *logs.Reader {

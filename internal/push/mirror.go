@@ -38,8 +38,8 @@ type Mirror struct {
 	OnlyReadings bool
 	// Patience is how long a batch is tried.
 	Patience time.Duration
-	// Warn is told of trouble with sending, and Remark of what a report would warn of. Each text comes once.
-	Warn, Remark func(string)
+	// Warn is told of trouble with sending, and WarnOfLogs of what a report would warn of. Each text comes once.
+	Warn, WarnOfLogs func(string)
 
 	outbox   outbox
 	polled   *logs.Contents
@@ -136,12 +136,12 @@ func (m *Mirror) copyOf(member logs.Member) *segmentCopy {
 
 // update puts all that is new in the outbox. With following, files may go on growing.
 func (m *Mirror) update(contents *logs.Contents, jobs []*logs.Job, following bool) error {
-	m.say(m.Remark, contents.Warnings...)
+	m.say(m.WarnOfLogs, contents.Warnings...)
 	m.track(contents)
 	byFile := map[*logs.File][]sending{}
 	for _, job := range jobs {
 		if slices.ContainsFunc(job.Members, func(member logs.Member) bool { return m.copyOf(member).identity == nil }) {
-			m.say(m.Remark, merge.Segments(job.Segments()).Warnings...)
+			m.say(m.WarnOfLogs, merge.Segments(job.Segments()).Warnings...)
 			m.recall(job)
 		}
 		labelled := m.takesLabels(job)

@@ -19,7 +19,7 @@ func Cite(events []event.Event, own string) (all []Citation) {
 	current := map[string]*Summary{}
 	for i := range events {
 		e := &events[i]
-		if e.File == own || e.File == "" || e.Kind.IsRemark() {
+		if e.File == own || e.File == "" || e.Kind.IsAnnotation() {
 			continue
 		}
 		s := current[e.File]

@@ -75,7 +75,7 @@ func Summarize(events []event.Event, series event.Series) *Summary {
 }
 
 func (s *Summary) take(e *event.Event) {
-	if e.Kind.IsRemark() || e.Retracted {
+	if e.Kind.IsAnnotation() || e.Retracted {
 		return
 	}
 	s.Accelerators = max(s.Accelerators, e.Accelerators)

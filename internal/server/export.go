@@ -29,7 +29,7 @@ func (s *Server) export(w http.ResponseWriter, r *http.Request) {
 		s.problemFor(job.Blame(err)).write(w)
 		return
 	}
-	events := slices.Concat(merged.Events, merge.Remarks(merged.Events, event.Warning, merged.Warnings...))
+	events := slices.Concat(merged.Events, merge.Annotations(merged.Events, event.Warning, merged.Warnings...))
 	events = event.Standing(event.Normalize(events))
 	w.Header().Set("Content-Type", eventsType)
 	to, err := eventfmt.BeginExport(w, job.Name, job.Named, segments[0].Identity.Key, events)

@@ -139,6 +139,6 @@ func (c *Collector) send(ctx context.Context, name string, dump []byte, asked ti
 	options.Dump = format.Dump{At: event.FromClock(asked.Truncate(time.Second)), CountsAccelerators: c.countsGPUs}
 	mirror := c.NewMirror()
 	mirror.Warn = c.say
-	mirror.Remark = c.say
+	mirror.WarnOfLogs = c.say
 	return mirror.Once(ctx, logs.NewReader([]string{path}, options))
 }

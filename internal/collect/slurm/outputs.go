@@ -128,7 +128,7 @@ func (c *Collector) follow(j job) {
 	mirror := c.NewMirror()
 	mirror.Patience = time.Second
 	mirror.Warn = c.say
-	mirror.Remark = func(string) {} // the server shows a job's warnings with it, and many jobs are no training
+	mirror.WarnOfLogs = func(string) {} // the server shows a job's warnings with it, and many jobs are no training
 	c.following[j.ID] = &followed{job: j, mirror: mirror}
 }
 

@@ -263,13 +263,13 @@ func workerRecords(s *workers.Summary) [][]string {
 func WorkerIndex(jobs map[string]*workers.Summary, link func(job string) string) *page.Sheet {
 	p := page.Panel{Grid: page.NewGrid("Job", ">Workers", ">GC", ">JIT compilation", "Stands out")}
 	for _, name := range slices.Sorted(maps.Keys(jobs)) {
-		s, remark := jobs[name], ""
+		s, note := jobs[name], ""
 		if len(s.Outliers) > 0 {
-			remark = outlierSentence(s.Outliers[0])
+			note = outlierSentence(s.Outliers[0])
 		} else if s.Total.Partial {
-			remark = "Some workers' figures are missing."
+			note = "Some workers' figures are missing."
 		}
-		p.Grid.Rows = append(p.Grid.Rows, []string{name, human.Count(s.Total.Workers), statisticOf(s.Total.Stats, workers.GCSeconds), statisticOf(s.Total.Stats, workers.JITSeconds), remark})
+		p.Grid.Rows = append(p.Grid.Rows, []string{name, human.Count(s.Total.Workers), statisticOf(s.Total.Stats, workers.GCSeconds), statisticOf(s.Total.Stats, workers.JITSeconds), note})
 		p.Grid.Links = append(p.Grid.Links, link(name))
 	}
 	if len(jobs) == 0 {

@@ -123,7 +123,7 @@ func (j *Job) standIns(pods, others []*object) (stays []*stay) {
 		known = append(known, event.Interval{Start: pod.Submitted, End: pod.seen})
 	}
 	owners := slices.DeleteFunc(slices.Clone(others), (*object).isPod)
-	slices.SortStableFunc(owners, func(a, b *object) int { return cmp.Compare(a.doubt(), b.doubt()) })
+	slices.SortStableFunc(owners, func(a, b *object) int { return cmp.Compare(a.vagueness(), b.vagueness()) })
 	for _, owner := range owners {
 		for _, s := range owner.stays() {
 			isKnown := slices.ContainsFunc(known, func(i event.Interval) bool { return i.Start <= s.End && i.End > s.Start })
@@ -141,8 +141,8 @@ func (j *Job) standIns(pods, others []*object) (stays []*stay) {
 	return stays
 }
 
-// doubt ranks owners by how little they say.
-func (o *object) doubt() int {
+// vagueness ranks owners by how little they say.
+func (o *object) vagueness() int {
 	switch {
 	case o.Record.Kind == segment.KueueWorkload:
 		return 0

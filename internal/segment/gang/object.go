@@ -58,7 +58,7 @@ func objectsOf(segments []*segment.Segment) (all []*object) {
 		o.events = append(o.events, event.Standing(event.Normalize(slices.Clone(s.Events)))...)
 	}
 	for _, o := range all {
-		o.events = event.Normalize(slices.DeleteFunc(o.events, func(e event.Event) bool { return e.Time == 0 || e.Kind.IsRemark() }))
+		o.events = event.Normalize(slices.DeleteFunc(o.events, func(e event.Event) bool { return e.Time == 0 || e.Kind.IsAnnotation() }))
 		for _, e := range o.events {
 			o.seen = max(o.seen, e.Time)
 			if e.Accelerators > 0 && len(e.Model) >= len(o.asked.Model) {

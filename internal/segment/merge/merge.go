@@ -59,7 +59,7 @@ func Segments(segments []*segment.Segment) Job {
 	job := Job{Warnings: append(warnings, describe(parts)...), Tails: tails(all, parts)}
 	job.collect(parts)
 	if stepsMayBeMissing(parts) {
-		job.Events = append(job.Events, Remarks(job.Events, event.StepsUnknown, "")...)
+		job.Events = append(job.Events, Annotations(job.Events, event.StepsUnknown, "")...)
 	}
 	return job
 }
@@ -111,18 +111,18 @@ func stepsMayBeMissing(parts []*part) bool {
 		if p.steps > 0 {
 			return false
 		}
-		hasEvents := slices.ContainsFunc(p.events, func(e event.Event) bool { return !e.Kind.IsRemark() })
+		hasEvents := slices.ContainsFunc(p.events, func(e event.Event) bool { return !e.Kind.IsAnnotation() })
 		isWholeRecording := p.Quality == segment.Instrumented && len(p.warnings) == 0
 		recorded = recorded || isWholeRecording && hasEvents
 	}
 	return !recorded
 }
 
-// Remarks returns an event for each text, dated at the first of a job's events. It returns none if those have no time.
-func Remarks(events []event.Event, kind event.Kind, texts ...string) (remarks []event.Event) {
+// Annotations returns an event for each text, dated at the first of a job's events. It returns none if those have no time.
+func Annotations(events []event.Event, kind event.Kind, texts ...string) (annotations []event.Event) {
 	first := event.Event{Time: event.Forever}
 	for _, e := range events {
-		if e.Time != 0 && e.Time < first.Time && !e.Kind.IsRemark() {
+		if e.Time != 0 && e.Time < first.Time && !e.Kind.IsAnnotation() {
 			first = e
 		}
 	}
@@ -131,9 +131,9 @@ func Remarks(events []event.Event, kind event.Kind, texts ...string) (remarks []
 	}
 	for _, text := range texts {
 		detail := &event.Detail{File: first.File, Value: text}
-		remarks = append(remarks, event.Event{Time: first.Time, Step: event.NoStep, Kind: kind, Detail: detail})
+		annotations = append(annotations, event.Event{Time: first.Time, Step: event.NoStep, Kind: kind, Detail: detail})
 	}
-	return remarks
+	return annotations
 }
 
 // maxWarnings bounds a job's, since each of thousands of ranks can have one.

@@ -105,7 +105,7 @@ func (p *part) measure() {
 	p.byNumber = nil
 	for i := range p.events {
 		e := &p.events[i]
-		offTimeline := e.Kind.IsRemark() || e.Kind.IsSignOfLife()
+		offTimeline := e.Kind.IsAnnotation() || e.Kind.IsSignOfLife()
 		if e.Time == 0 || e.Phase == event.Queue || offTimeline {
 			continue
 		}

@@ -169,7 +169,7 @@ func (p *part) extent() event.Interval {
 		extent.Start = min(extent.Start, p.opened)
 	}
 	for _, e := range slices.Backward(p.events) {
-		if !e.Kind.IsRemark() {
+		if !e.Kind.IsAnnotation() {
 			extent.End = max(extent.End, e.Time)
 			break
 		}

@@ -60,12 +60,12 @@ func (f *Fleet) Review(ctx context.Context, q review.Query) (*review.Review, err
 	if err != nil {
 		return nil, err
 	}
-	warnings := slices.Concat(damage.Warnings(), f.doubts(l, scopes, whole.undated), result.Warnings)
+	warnings := slices.Concat(damage.Warnings(), f.scopeWarnings(l, scopes, whole.undated), result.Warnings)
 	result.Warnings = append([]string{}, warnings...)
 	return result, nil
 }
 
-func (f *Fleet) doubts(l *listing, scopes []*scope, undated int) (warnings []string) {
+func (f *Fleet) scopeWarnings(l *listing, scopes []*scope, undated int) (warnings []string) {
 	settings := f.settings()
 	outdated := 0
 	for i, page := range l.pages {

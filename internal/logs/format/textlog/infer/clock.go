@@ -45,7 +45,7 @@ type wallClock struct {
 	format string
 	layout *stamp.Layout
 	noDate bool
-	doubt  string
+	caveat string
 }
 
 // headBytes is how far into a message its own timestamp is expected to end.
@@ -179,8 +179,8 @@ func (l *log) bestOrder(t *template, s spelling, from, to int, places []int) (be
 			best = c
 			shortest = span
 			shortestOverall = overall
-		case longer == 0 && best.doubt == "" && c.timeOf(first) != best.timeOf(first):
-			best.doubt = fmt.Sprintf("its dates were read as %s, but could be %s (say which with --date-order); "+
+		case longer == 0 && best.caveat == "" && c.timeOf(first) != best.timeOf(first):
+			best.caveat = fmt.Sprintf("its dates were read as %s, but could be %s (say which with --date-order); "+
 				"no duration depends on that", best.format, c.format)
 		}
 	}

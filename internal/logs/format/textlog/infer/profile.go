@@ -11,19 +11,19 @@ import (
 func (l *log) profile(sources []*source) profile {
 	s := sources[0]
 	p := profile{Name: Name, Loop: true}
-	var doubts []string
+	var caveats []string
 	if s.clock != nil {
 		p.TimeMatch = quoted(s.clock.match.String())
 		p.TimeFormat = quoted(s.clock.format)
-		doubts = append(doubts, s.clock.doubt)
+		caveats = append(caveats, s.clock.caveat)
 	}
 	if s.timer != nil && s.quality != byTimestamp {
-		doubts = append(doubts, s.timer.doubt)
+		caveats = append(caveats, s.timer.caveat)
 	}
 	if l.trusts {
-		doubts = append(doubts, "no line names a loss, so the count that was taken for the steps may be that of other work")
+		caveats = append(caveats, "no line names a loss, so the count that was taken for the steps may be that of other work")
 	}
-	p.Caveat = strings.Join(slices.DeleteFunc(doubts, func(doubt string) bool { return doubt == "" }), "; ")
+	p.Caveat = strings.Join(slices.DeleteFunc(caveats, func(caveat string) bool { return caveat == "" }), "; ")
 	for _, each := range sources {
 		if each.isBar() || !p.matches(each.example) {
 			p.add(l.stepRules(each))

@@ -12,8 +12,8 @@ import (
 type timer struct {
 	*field
 	group string
-	// doubt names the other reading, if the log cannot rule it out.
-	doubt string
+	// caveat names the other reading, if the log cannot rule it out.
+	caveat string
 }
 
 // The groups that give a length, as docs/profiles.md defines them.
@@ -162,16 +162,16 @@ func (l *log) lapOrOwn(t *template, f, count *field) timer {
 		return own
 	}
 	const (
-		asOwn = "the last step's alone"
-		asLap = "that of all the steps since the line before"
-		doubt = "each line's time was taken for %s; the log cannot rule out that it is %s, " +
+		asOwn  = "the last step's alone"
+		asLap  = "that of all the steps since the line before"
+		caveat = "each line's time was taken for %s; the log cannot rule out that it is %s, " +
 			"which would make the hours %g times %s"
 	)
 	if (usual < longestUsualStep || len(singles) > 0) && !sinceWords.has(f.label) {
-		own.doubt = fmt.Sprintf(doubt, asOwn, asLap, stride, "less")
+		own.caveat = fmt.Sprintf(caveat, asOwn, asLap, stride, "less")
 		return own
 	}
-	lap.doubt = fmt.Sprintf(doubt, asLap, asOwn, stride, "more")
+	lap.caveat = fmt.Sprintf(caveat, asLap, asOwn, stride, "more")
 	return lap
 }
 
