@@ -219,7 +219,7 @@ func (f *reportFlags) account(job *logs.Job, set *readings.Set, outside diagnose
 		}
 	}
 	subject := report.Subject{Name: job.Name, Warnings: merged.Warnings}
-	subject.Ledger = ledger.ComputeWith(merged.Events, merged.Series, f.ledger, at)
+	subject.Ledger = ledger.Compute(merged.Events, merged.Series, f.ledger, at)
 	if subject.Ledger == nil {
 		return nil
 	}

@@ -41,18 +41,13 @@ type Options struct {
 	SilentAfter time.Duration
 }
 
-// ComputeWith is Compute for a job whose steps have values, such as the loss.
-func ComputeWith(events []event.Event, series event.Series, options Options, at event.Time) *Ledger {
+// Compute returns the ledger of one job's events as it stood at the given time; zero means at its last sign of life.
+// It takes ownership of events. The series, which may be nil, are the values of its steps, such as the loss.
+func Compute(events []event.Event, series event.Series, options Options, at event.Time) *Ledger {
 	book := NewBook(options)
 	book.Add(events)
 	book.AddSeries(series)
 	return book.At(at)
-}
-
-// Compute returns the ledger of one job's events as it stood at the given
-// time; zero means at its last sign of life. It takes ownership of events.
-func Compute(events []event.Event, options Options, at event.Time) *Ledger {
-	return ComputeWith(events, nil, options, at)
 }
 
 // Book holds one job's events and what has been settled about them. Its

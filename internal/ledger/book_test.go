@@ -114,7 +114,7 @@ func BenchmarkHundredThousandRestarts(b *testing.B) {
 	for name, events := range crashLoops(b, 100_000) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				l := ledger.Compute(slices.Clone(events), options, 0)
+				l := ledger.Compute(slices.Clone(events), nil, options, 0)
 				advice.For(l, l.Totals(ledger.View{}), 0)
 			}
 		})

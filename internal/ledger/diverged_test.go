@@ -67,7 +67,7 @@ var divergences = map[string]struct{ diverged, productive int }{
 func TestStepsDivergeOnlyForGood(t *testing.T) {
 	for text, want := range divergences {
 		events, series := valuedRun(text)
-		l := ledger.ComputeWith(events, series, ledger.Options{StallAfter: time.Minute}, 0)
+		l := ledger.Compute(events, series, ledger.Options{StallAfter: time.Minute}, 0)
 		got := l.Totals(ledger.View{})
 		if got.Time[ledger.Diverged] != time.Duration(want.diverged)*10*time.Second ||
 			got.Time[ledger.Productive] != time.Duration(want.productive)*10*time.Second {

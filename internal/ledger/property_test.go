@@ -65,7 +65,7 @@ func validate(t rapid.TB, l *ledger.Ledger) {
 
 func compute(t rapid.TB, events []event.Event, at event.Time) *ledger.Ledger {
 	t.Helper()
-	l := ledger.Compute(slices.Clone(events), options, at)
+	l := ledger.Compute(slices.Clone(events), nil, options, at)
 	if l != nil {
 		validate(t, l)
 	}

@@ -33,7 +33,8 @@ func TestDumpsAreReadOnlyWhenWanted(t *testing.T) {
 	settings := format.Settings{Wants: format.Events | format.Dumps}
 	c := logs.NewReader([]string{root}, logs.Options{Settings: settings}).Read()
 	verdict := collective.Blame(c.Dumps)
-	if !slices.Equal(verdict.CulpritRanks(), []int{2}) || !slices.Equal(verdict.Cut, []int{0}) || len(c.Warnings) != 1 {
+	blamesRank2 := len(verdict.Culprits) == 1 && verdict.Culprits[0].Rank == 2
+	if !blamesRank2 || !slices.Equal(verdict.Cut, []int{0}) || len(c.Warnings) != 1 {
 		t.Errorf("%+v\n%q", verdict, c.Warnings)
 	}
 }

@@ -53,7 +53,7 @@ func reader(paths ...string) *logs.Reader {
 }
 
 func ledgerOf(job *logs.Job) *ledger.Ledger {
-	return ledger.Compute(merge.Segments(job.Segments()).Events, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
+	return ledger.Compute(merge.Segments(job.Segments()).Events, nil, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
 }
 
 // filesOf returns a job's files below a folder, without a cluster's dump.

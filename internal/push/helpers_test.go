@@ -193,7 +193,7 @@ func (s *site) requireReportOf(paths ...string) {
 	jobs, extra := reader(paths...).Read().Jobs, s.stored()
 	var lacking []figures
 	for _, job := range jobs {
-		l := ledger.Compute(merge.Segments(job.Segments()).Events, accounting, 0)
+		l := ledger.Compute(merge.Segments(job.Segments()).Events, nil, accounting, 0)
 		text, err := json.Marshal(report.NewJob(report.Subject{Ledger: l}, report.Options{}))
 		var want figures
 		s.must(errors.Join(err, json.Unmarshal(text, &want)))

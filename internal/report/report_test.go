@@ -23,7 +23,7 @@ func steady(name string, accelerators int32, setUp, steps int, options report.Op
 		events = append(events, event.Event{Kind: event.StepStart, Time: at(setUp + 10*step), Step: int64(step), Detail: detail})
 	}
 	events = append(events, event.Event{Kind: event.JobEnd, Time: at(setUp + 10*steps), Step: event.NoStep, Detail: detail})
-	return report.NewJob(report.Subject{Name: name, Ledger: ledger.Compute(events, ledger.Options{}, 0)}, options)
+	return report.NewJob(report.Subject{Name: name, Ledger: ledger.Compute(events, nil, ledger.Options{}, 0)}, options)
 }
 
 func TestAJobsFiguresAreThoseOfItsWindow(t *testing.T) {

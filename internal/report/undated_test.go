@@ -114,7 +114,7 @@ func reportOn(segments []*segment.Segment, view ledger.View) *report.Report {
 	merged, grouped := mergedJobs(segments)
 	var jobs []*report.Job
 	for i, job := range merged {
-		l := ledger.Compute(slices.Clone(job.Events), ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
+		l := ledger.Compute(slices.Clone(job.Events), nil, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
 		subject := report.Subject{Name: grouped.Jobs[i].Name, Ledger: l, Warnings: job.Warnings}
 		jobs = append(jobs, report.NewJob(subject, report.Options{View: view, Price: 2}))
 	}

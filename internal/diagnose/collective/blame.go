@@ -64,15 +64,6 @@ func (v Verdict) Hung() bool { return v.Waiting+len(v.Culprits) > 0 }
 // Partial reports whether some rank's evidence is lacking, so that there may be other culprits.
 func (v Verdict) Partial() bool { return len(v.Missing)+len(v.Cut)+len(v.Stale) > 0 }
 
-// CulpritRanks lists the ranks of Culprits.
-func (v Verdict) CulpritRanks() []int {
-	ranks := make([]int, len(v.Culprits))
-	for i, c := range v.Culprits {
-		ranks[i] = c.Rank
-	}
-	return ranks
-}
-
 // staleAfter is PyTorch's default timeout. A dump that ends longer than this before another is of an earlier attempt.
 const staleAfter = 10 * time.Minute
 

@@ -66,7 +66,7 @@ func TestBlame(t *testing.T) {
 	} {
 		v := collective.Blame(c.dumps)
 		got := fmt.Sprintf("culprits %v suspects %v waiting %d lacking %v %v %v",
-			v.CulpritRanks(), v.Suspects, v.Waiting, v.Missing, v.Cut, v.Stale)
+			ranksOf(v.Culprits), v.Suspects, v.Waiting, v.Missing, v.Cut, v.Stale)
 		if got != c.want || v.Mismatch != nil || v.Hung() != (v.Time == noon) {
 			t.Errorf("%s: %s\n%+v", name, got, v)
 		}
@@ -93,4 +93,11 @@ func TestHangsJoinsNodesButNotAttempts(t *testing.T) {
 	if len(hangs) != 2 || len(hangs[0]) != 2 || hangs[0][1].File != "first/n1/r_1" {
 		t.Errorf("%+v", hangs)
 	}
+}
+
+func ranksOf(culprits []collective.Culprit) (ranks []int) {
+	for _, c := range culprits {
+		ranks = append(ranks, c.Rank)
+	}
+	return ranks
 }

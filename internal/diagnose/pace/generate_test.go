@@ -160,7 +160,7 @@ func every(steps int, seconds float64) func(int, *rand.Rand) float64 {
 }
 
 func (r *run) ledger() *ledger.Ledger {
-	return ledger.ComputeWith(r.events, r.series, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
+	return ledger.Compute(r.events, r.series, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
 }
 
 func whole(l *ledger.Ledger) pace.Totals { return pace.Of(l).Within(l.Totals(ledger.View{})) }

@@ -59,7 +59,7 @@ func (j *job) attempt(from, to int64) *job {
 }
 
 func (j *job) cost(view ledger.View) *straggler.Cost {
-	l := ledger.Compute(slices.Clone(j.events), ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
+	l := ledger.Compute(slices.Clone(j.events), nil, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
 	return straggler.Of(l, l.Totals(view))
 }
 

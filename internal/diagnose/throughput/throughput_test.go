@@ -62,7 +62,7 @@ func (j *job) save(length time.Duration) {
 }
 
 func (j *job) measure(view ledger.View, peak float64) throughput.Throughput {
-	l := ledger.ComputeWith(append([]event.Event{}, j.events...), j.series, ledger.Options{StallAfter: time.Minute}, 0)
+	l := ledger.Compute(append([]event.Event{}, j.events...), j.series, ledger.Options{StallAfter: time.Minute}, 0)
 	return throughput.Of(l, l.Totals(view).Counted, peak)
 }
 

@@ -103,7 +103,7 @@ func (p plan) job() *report.Job {
 		}
 	}
 	add(event.JobEnd, event.NoStep, event.Detail{})
-	l := ledger.ComputeWith(events, series, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
+	l := ledger.Compute(events, series, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
 	return report.NewJob(report.Subject{Name: "job", Ledger: l}, report.Options{})
 }
 

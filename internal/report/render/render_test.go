@@ -25,7 +25,7 @@ func quarterLost(name string) *report.Job {
 		events = append(events, event.Event{Kind: event.StepStart, Time: at, Step: step, Detail: detail})
 	}
 	events = append(events, event.Event{Kind: event.JobEnd, Time: epoch.Add(400 * time.Second), Step: event.NoStep, Detail: detail})
-	subject := report.Subject{Name: name, Ledger: ledger.Compute(events, ledger.Options{}, 0)}
+	subject := report.Subject{Name: name, Ledger: ledger.Compute(events, nil, ledger.Options{}, 0)}
 	return report.NewJob(subject, report.Options{})
 }
 

@@ -194,11 +194,6 @@ func (f *Fleet) List(ctx context.Context, filter Filter, use func(*report.Job) b
 	return damage, cmp.Or(err, failed)
 }
 
-// Summaries is List for all the jobs whose names come after a given one.
-func (f *Fleet) Summaries(ctx context.Context, after string, use func(*report.Job) bool) (Damage, error) {
-	return f.List(ctx, Filter{After: after}, use)
-}
-
 func (f *Fleet) summary(ctx context.Context, job *Job) (*report.Job, error) {
 	e := f.lock(job)
 	defer e.Unlock()

@@ -38,7 +38,7 @@ func accountOf(contents *logs.Contents, launch string) *Account {
 		}
 	}
 	merged := merge.Segments((&logs.Job{Members: members}).Segments())
-	l := ledger.ComputeWith(merged.Events, merged.Series, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
+	l := ledger.Compute(merged.Events, merged.Series, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
 	if l == nil || len(l.Attempts) == 0 {
 		return nil
 	}

@@ -77,7 +77,7 @@ func (r *replay) job(job *logs.Job) {
 		}
 	}
 	merged := merge.Segments(segments)
-	l := ledger.ComputeWith(merged.Events, merged.Series, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
+	l := ledger.Compute(merged.Events, merged.Series, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
 	if l == nil || l.LastStep == 0 {
 		return
 	}

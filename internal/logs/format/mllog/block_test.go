@@ -34,7 +34,7 @@ func book(t *testing.T, records string) *ledger.Ledger {
 		}
 	}
 	segments := collector.Segments(formattest.Text("result_0.txt", "", format.Settings{}))
-	return ledger.Compute(segments[0].Events, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
+	return ledger.Compute(segments[0].Events, nil, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
 }
 
 func TestBlocksAndEpochsStandInForSteps(t *testing.T) {

@@ -82,7 +82,7 @@ func validLedger(t *testing.T, result format.Result) *ledger.Ledger {
 	for _, s := range result.Segments {
 		events = append(events, s.Events...)
 	}
-	l := ledger.Compute(events, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
+	l := ledger.Compute(events, nil, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
 	if l == nil {
 		return nil
 	}

@@ -33,7 +33,7 @@ func bookLog(t *testing.T, log string, profiles ...string) *ledger.Ledger {
 	for _, s := range result.Segments {
 		events = append(events, s.Events...)
 	}
-	return ledger.Compute(events, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
+	return ledger.Compute(events, nil, ledger.Options{StallAfter: ledger.DefaultStallAfter}, 0)
 }
 
 // booked holds the seconds of each category.
