@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"chiphours/bench/must"
 )
 
 const (
@@ -70,7 +72,7 @@ func (c *cluster) objects(count int, object func(i, version int) string) http.Ha
 			return
 		}
 		first, _ := strconv.Atoi(r.FormValue("continue"))
-		end := min(first+must(strconv.Atoi(r.FormValue("limit"))), count)
+		end := min(first+must.Get(strconv.Atoi(r.FormValue("limit"))), count)
 		var items []string
 		for i := first; i < end; i++ {
 			items = append(items, object(i, 1))
@@ -85,7 +87,7 @@ func (c *cluster) objects(count int, object func(i, version int) string) http.Ha
 
 // log prints one step a second among chatter. Half of the jobs have a format that must be inferred.
 func (c *cluster) log(w http.ResponseWriter, r *http.Request) {
-	pod := must(strconv.Atoi(strings.TrimPrefix(r.PathValue("pod"), "pod-")))
+	pod := must.Get(strconv.Atoi(strings.TrimPrefix(r.PathValue("pod"), "pod-")))
 	const pause = time.Second / linesASecond
 	written := 0
 	each(w, r, pause, func(int) string {

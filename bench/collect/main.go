@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -21,18 +20,9 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"chiphours/bench/must"
 )
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
 
 const settings = `{"apiVersion": "v1", "kind": "Config", "current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c"}}],
 "clusters": [{"name": "c", "cluster": {"server": %q, "insecure-skip-tls-verify": true}}]}`
@@ -41,16 +31,16 @@ func main() {
 	binary, folder := os.Args[1], filepath.Join(os.Args[2], "collect")
 	minutes := 10
 	if len(os.Args) > 3 {
-		minutes = must(strconv.Atoi(os.Args[3]))
+		minutes = must.Get(strconv.Atoi(os.Args[3]))
 	}
-	check(os.RemoveAll(folder))
-	check(os.MkdirAll(folder, 0o700))
+	must.Succeed(os.RemoveAll(folder))
+	must.Succeed(os.MkdirAll(folder, 0o700))
 
 	server := exec.Command(binary, "serve", "--listen", "127.0.0.1:0", "--data", filepath.Join(folder, "store"))
-	output := bufio.NewReader(must(server.StderrPipe()))
-	check(server.Start())
+	output := bufio.NewReader(must.Get(server.StderrPipe()))
+	must.Succeed(server.Start())
 	defer stop(server)
-	_, url, _ := strings.Cut(strings.TrimSpace(must(output.ReadString('\n'))), "url=")
+	_, url, _ := strings.Cut(strings.TrimSpace(must.Get(output.ReadString('\n'))), "url=")
 	go io.Copy(os.Stderr, output) //nolint:errcheck // it ends with the server
 
 	simulated := &cluster{started: time.Now().UTC().Truncate(time.Second)}
@@ -58,18 +48,18 @@ func main() {
 	api.EnableHTTP2 = true
 	api.StartTLS()
 	kubeconfig := filepath.Join(folder, "kubeconfig")
-	check(os.WriteFile(kubeconfig, fmt.Appendf(nil, settings, api.URL), 0o600))
+	must.Succeed(os.WriteFile(kubeconfig, fmt.Appendf(nil, settings, api.URL), 0o600))
 	collector := exec.Command(binary, "collect", "kubernetes", "--kubeconfig", kubeconfig, "--server", url)
 	collector.Stderr = os.Stderr
-	check(collector.Start())
+	must.Succeed(collector.Start())
 
 	fmt.Println("| Minute | Lines a second | Share of a core | Peak memory |\n|---|---|---|---|")
-	process := must(procfs.NewProc(collector.Process.Pid))
+	process := must.Get(procfs.NewProc(collector.Process.Pid))
 	var cpu float64
 	for minute := 1; minute <= minutes; minute++ {
 		time.Sleep(time.Minute)
-		used := must(process.Stat()).CPUTime()
-		fmt.Printf("| %d | %d | %.2f | %d MiB |\n", minute, simulated.lines.Swap(0)/60, (used-cpu)/60, must(process.NewStatus()).VmHWM>>20)
+		used := must.Get(process.Stat()).CPUTime()
+		fmt.Printf("| %d | %d | %.2f | %d MiB |\n", minute, simulated.lines.Swap(0)/60, (used-cpu)/60, must.Get(process.NewStatus()).VmHWM>>20)
 		cpu = used
 	}
 	printed := int(time.Since(simulated.started).Seconds())
@@ -78,8 +68,8 @@ func main() {
 }
 
 func stop(command *exec.Cmd) {
-	check(command.Process.Signal(syscall.SIGTERM))
-	check(command.Wait())
+	must.Succeed(command.Process.Signal(syscall.SIGTERM))
+	must.Succeed(command.Wait())
 }
 
 // checkSteps makes sure that the work was done.
@@ -89,9 +79,9 @@ func checkSteps(url string, printed int) {
 		var ledger struct {
 			Steps int `json:"productive_steps"`
 		}
-		response := must(http.Get(fmt.Sprintf("%s/api/v1/jobs/train-%d", url, job)))
-		check(json.NewDecoder(response.Body).Decode(&ledger))
-		check(response.Body.Close())
+		response := must.Get(http.Get(fmt.Sprintf("%s/api/v1/jobs/train-%d", url, job)))
+		must.Succeed(json.NewDecoder(response.Body).Decode(&ledger))
+		must.Succeed(response.Body.Close())
 		if ledger.Steps < printed-underWay || ledger.Steps > printed+underWay {
 			fmt.Printf("**train-%d has %d steps of %d.**\n", job, ledger.Steps, printed)
 		}

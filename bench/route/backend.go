@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"chiphours/bench/must"
 )
 
 const (
@@ -28,8 +30,8 @@ type backend struct {
 
 func startBackends(slowness ...time.Duration) (urls []string) {
 	for _, factor := range slowness {
-		listener := must(net.Listen("tcp", "127.0.0.1:0"))
-		go func() { check(http.Serve(listener, &backend{slowness: factor})) }()
+		listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
+		go func() { must.Succeed(http.Serve(listener, &backend{slowness: factor})) }()
 		urls = append(urls, "http://"+listener.Addr().String())
 	}
 	return urls

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"chiphours/bench/must"
 	"chiphours/internal/router/replay"
 	"chiphours/internal/stats"
 )
@@ -129,7 +130,7 @@ func (l *lane) send(i int, through proxy) {
 	giveUp := time.AfterFunc(patience, cancel)
 	defer giveUp.Stop()
 	url := "http://" + through.address + "/v1/completions"
-	request := must(http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body)))
+	request := must.Get(http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body)))
 	request.Header.Set("Content-Type", "application/json")
 	sent := time.Now()
 	response, err := client.Do(request)

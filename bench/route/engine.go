@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"chiphours/bench/must"
 	"chiphours/internal/router/replay"
 	"chiphours/internal/router/schedule"
 )
@@ -63,8 +64,8 @@ func startFleet(trace []replay.Request, size int) *fleet {
 			w.Header().Set("Content-Type", "application/json")
 			fmt.Fprint(w, `{"data":[{"id":"m"}],"model_path":"m","served_model_name":"m"}`)
 		})
-		listener := must(net.Listen("tcp", "127.0.0.1:0"))
-		go func() { check(http.Serve(listener, mux)) }()
+		listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
+		go func() { must.Succeed(http.Serve(listener, mux)) }()
 		f.engines = append(f.engines, engine)
 		f.urls = append(f.urls, "http://"+listener.Addr().String())
 	}
@@ -85,7 +86,7 @@ func (f *fleet) complete(engine *replay.Engine, w http.ResponseWriter, r *http.R
 		return
 	}
 	number := bytes.Split(body.Bytes(), []byte("#"))[1]
-	s := &replay.Sequence{Request: &f.trace[must(strconv.Atoi(string(number)))]}
+	s := &replay.Sequence{Request: &f.trace[must.Get(strconv.Atoi(string(number)))]}
 	written := make(chan int, s.Output)
 	var sentAt schedule.Time
 	s.OnToken = func(now schedule.Time) {

@@ -20,19 +20,9 @@ import (
 	"sync"
 	"time"
 
+	"chiphours/bench/must"
 	"chiphours/internal/stats"
 )
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
 
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}
 
@@ -40,16 +30,16 @@ var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}
 func (p proxy) ask(id, size, tokens int) time.Duration {
 	prompt := strings.Repeat(fmt.Sprintf("%07d ", id*7919%1e7), size/8)
 	body := fmt.Sprintf(`{"model":"m","stream":%t,"messages":[{"role":"user","content":%q}]}`, tokens > 0, prompt)
-	request := must(http.NewRequest(http.MethodPost, "http://"+p.address+"/v1/chat/completions", strings.NewReader(body)))
+	request := must.Get(http.NewRequest(http.MethodPost, "http://"+p.address+"/v1/chat/completions", strings.NewReader(body)))
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("X-Tokens", strconv.Itoa(tokens))
 	began := time.Now()
-	response := must(client.Do(request))
+	response := must.Get(client.Do(request))
 	defer response.Body.Close()
 	reader := bufio.NewReader(response.Body)
-	must(reader.Peek(1))
+	must.Get(reader.Peek(1))
 	took := time.Since(began)
-	if rest := must(io.Copy(io.Discard, reader)); response.StatusCode != http.StatusOK || rest < int64(tokens*len(chunk)) {
+	if rest := must.Get(io.Copy(io.Discard, reader)); response.StatusCode != http.StatusOK || rest < int64(tokens*len(chunk)) {
 		log.Panicf("a request got %s, and %d bytes", response.Status, rest)
 	}
 	return took

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"chiphours/bench/must"
 )
 
 const host = "127.0.0.1"
@@ -31,12 +33,12 @@ type proxy struct {
 
 func launch(address, ready, name string, args ...string) proxy {
 	command := exec.Command(name, args...)
-	check(command.Start())
+	must.Succeed(command.Start())
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
 		if response, err := client.Get("http://" + address + ready); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
 			return proxy{Cmd: command, address: address}
 		} else if time.Since(began) > time.Minute {
-			check(fmt.Errorf("%s did not start", name))
+			must.Succeed(fmt.Errorf("%s did not start", name))
 		}
 	}
 }
@@ -48,10 +50,10 @@ func (p proxy) stop() {
 
 // cpu is the time that all its threads have run for.
 func (p proxy) cpu() (total time.Duration) {
-	for _, path := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.Process.Pid))) {
+	for _, path := range must.Get(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.Process.Pid))) {
 		var nanoseconds int64
 		if text, err := os.ReadFile(path); err == nil {
-			must(fmt.Sscan(string(text), &nanoseconds))
+			must.Get(fmt.Sscan(string(text), &nanoseconds))
 		}
 		total += time.Duration(nanoseconds)
 	}
@@ -59,8 +61,8 @@ func (p proxy) cpu() (total time.Duration) {
 }
 
 func write(name, text string) string {
-	path := must(filepath.Abs(filepath.Join(os.Args[3], name)))
-	check(os.WriteFile(path, []byte(text), 0o600))
+	path := must.Get(filepath.Abs(filepath.Join(os.Args[3], name)))
+	must.Succeed(os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -94,10 +96,10 @@ func vllmRouter(policy string) func([]string) proxy {
 	return func(backends []string) proxy {
 		p := peer("/health", policy, backends, "vllm-router")
 		p.add = func(backend string) {
-			response := must(client.Post("http://"+p.address+"/add_worker?url="+backend, "", nil))
-			check(response.Body.Close())
+			response := must.Get(client.Post("http://"+p.address+"/add_worker?url="+backend, "", nil))
+			must.Succeed(response.Body.Close())
 			if response.StatusCode != http.StatusOK {
-				check(fmt.Errorf("adding a worker: %s", response.Status))
+				must.Succeed(fmt.Errorf("adding a worker: %s", response.Status))
 			}
 		}
 		return p
@@ -107,7 +109,7 @@ func vllmRouter(policy string) func([]string) proxy {
 func nginx(backends []string) proxy {
 	servers := strings.ReplaceAll(strings.Join(backends, "; "), "http://", "server ")
 	address := host + ":" + newPort()
-	return launch(address, "/health", "nginx", "-e", "stderr", "-p", must(filepath.Abs(os.Args[3])), "-c", write("nginx.conf", fmt.Sprintf(`daemon off; master_process off; user root; pid %s;
+	return launch(address, "/health", "nginx", "-e", "stderr", "-p", must.Get(filepath.Abs(os.Args[3])), "-c", write("nginx.conf", fmt.Sprintf(`daemon off; master_process off; user root; pid %s;
 events { worker_connections 8192; }
 http {
   client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;

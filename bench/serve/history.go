@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"time"
+
+	"chiphours/bench/must"
 )
 
 const (
@@ -97,7 +99,7 @@ func (s *server) review(count int, hours float64) (times string) {
 			Logged    float64 `json:"logged_accelerator_hours"`
 		}
 	}
-	check(json.Unmarshal(answer, &review))
+	must.Succeed(json.Unmarshal(answer, &review))
 	if got := review.Total; got.Jobs != count || math.Abs(got.Allocated-hours) > 0.01 || math.Abs(got.Logged-hours) > 0.01 {
 		log.Fatalf("the review has %+v, want %d jobs and %f hours", got, count, hours)
 	}

@@ -23,18 +23,9 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"chiphours/bench/must"
 )
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
 
 type server struct {
 	*exec.Cmd
@@ -43,7 +34,7 @@ type server struct {
 
 func start() *server {
 	folder := filepath.Join(os.Args[2], "store")
-	check(os.RemoveAll(folder))
+	must.Succeed(os.RemoveAll(folder))
 	s := startOn("--data", folder)
 	s.folder = folder
 	return s
@@ -51,9 +42,9 @@ func start() *server {
 
 func startOn(storeFlags ...string) *server {
 	s := &server{Cmd: exec.Command(os.Args[1], append([]string{"serve", "--listen", "127.0.0.1:0"}, storeFlags...)...)}
-	output := bufio.NewReader(must(s.StderrPipe()))
-	check(s.Start())
-	_, s.url, _ = strings.Cut(strings.TrimSpace(must(output.ReadString('\n'))), "url=")
+	output := bufio.NewReader(must.Get(s.StderrPipe()))
+	must.Succeed(s.Start())
+	_, s.url, _ = strings.Cut(strings.TrimSpace(must.Get(output.ReadString('\n'))), "url=")
 	go io.Copy(os.Stderr, output) //nolint:errcheck // it ends with the server
 	return s
 }
@@ -61,22 +52,22 @@ func startOn(storeFlags ...string) *server {
 // cpu is the time that the server has used so far.
 func (s *server) cpu() time.Duration {
 	const userField, tick = 13, 10 * time.Millisecond
-	fields := strings.Fields(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.Process.Pid)))))
-	return time.Duration(must(strconv.Atoi(fields[userField]))+must(strconv.Atoi(fields[userField+1]))) * tick
+	fields := strings.Fields(string(must.Get(os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.Process.Pid)))))
+	return time.Duration(must.Get(strconv.Atoi(fields[userField]))+must.Get(strconv.Atoi(fields[userField+1]))) * tick
 }
 
 // stop returns the server's peak memory and the size of its store, in bytes.
 func (s *server) stop() (memory, disk float64) {
 	// The usage that Wait gives would start from this program's own size.
-	status := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Process.Pid))))
+	status := string(must.Get(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Process.Pid))))
 	_, peak, _ := strings.Cut(status, "VmHWM:")
-	must(fmt.Sscan(peak, &memory))
-	check(s.Process.Signal(syscall.SIGTERM))
-	check(s.Wait())
+	must.Get(fmt.Sscan(peak, &memory))
+	must.Succeed(s.Process.Signal(syscall.SIGTERM))
+	must.Succeed(s.Wait())
 	entries, _ := os.ReadDir(s.folder) // it may have none
 	for _, entry := range entries {
 		if entry.Name() != "chiphours.reserve" { // its size is fixed
-			disk += float64(must(entry.Info()).Size())
+			disk += float64(must.Get(entry.Info()).Size())
 		}
 	}
 	return memory * 1024, disk
@@ -86,9 +77,9 @@ var client = http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1000}}
 
 func (s *server) call(method, path string, body []byte) (answer []byte, took time.Duration) {
 	began := time.Now()
-	response := must(client.Do(must(http.NewRequest(method, s.url+path, bytes.NewReader(body)))))
-	answer = must(io.ReadAll(response.Body))
-	check(response.Body.Close())
+	response := must.Get(client.Do(must.Get(http.NewRequest(method, s.url+path, bytes.NewReader(body)))))
+	answer = must.Get(io.ReadAll(response.Body))
+	must.Succeed(response.Body.Close())
 	if response.StatusCode != http.StatusOK {
 		log.Fatalf("%s: %s", path, answer)
 	}
@@ -157,10 +148,10 @@ func main() {
 	fmt.Println("| Server | Measured |\n|---|---|")
 	switch len(os.Args) {
 	case 4:
-		history(must(strconv.Atoi(os.Args[3])), "--data", filepath.Join(os.Args[2], "history-"+os.Args[3]))
+		history(must.Get(strconv.Atoi(os.Args[3])), "--data", filepath.Join(os.Args[2], "history-"+os.Args[3]))
 		return
 	case 5:
-		history(must(strconv.Atoi(os.Args[3])), "--store", os.Args[4])
+		history(must.Get(strconv.Atoi(os.Args[3])), "--store", os.Args[4])
 		return
 	}
 	for _, load := range []struct{ jobs, steps, size int }{{8, 500_000, 500}, {1000, 2000, 10}} {
