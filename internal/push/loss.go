@@ -12,7 +12,7 @@ import (
 
 // receipt is what the server says of a batch that it has stored.
 type receipt struct {
-	// Unknown is all that an earlier release says.
+	// Unknown are the segments that the server had never been told of.
 	Unknown []string `json:"unknown_segments"`
 	Stored  []struct {
 		Job, Segment string

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sort"
@@ -188,7 +189,7 @@ func applyNearest(local []*part, solved []solution) {
 	if len(solved) == 0 {
 		return
 	}
-	sort.SliceStable(solved, func(i, j int) bool { return solved[i].Start < solved[j].Start })
+	slices.SortStableFunc(solved, func(a, b solution) int { return cmp.Compare(a.Start, b.Start) })
 	for _, p := range local {
 		i := sort.Search(len(solved), func(i int) bool { return solved[i].Start >= p.Start })
 		nearest := solved[min(i, len(solved)-1)]
