@@ -3,6 +3,7 @@ package profiler
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,8 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	json "github.com/goccy/go-json"
 
 	"chiphours/internal/event"
 	"chiphours/internal/logs/format"
