@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -287,4 +288,7 @@ func compareCaches(workloads ...workload) {
 	late := <-delays
 	fmt.Printf("\nThe machine held the engines up by %s at p99, and by %s at most.\n",
 		stats.Percentile(late, 99).Round(time.Millisecond), slices.Max(late).Round(time.Millisecond))
+	if slices.Max(late) > goodTTFT {
+		log.Fatal("that is longer than a good request may wait, so these figures are void: run it on a quiet machine")
+	}
 }
