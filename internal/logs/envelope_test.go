@@ -326,3 +326,22 @@ func TestEnvelopesHoweverTheyAreSaved(t *testing.T) {
 		t.Run(name, func(t *testing.T) { requireLedgers(t, readFiles(t, map[string]string{"export": text}), want) })
 	}
 }
+
+func TestAJSONExportBelowOtherTextIsRefused(t *testing.T) {
+	lines := podLines("torchtitan", "llama", 0)
+	for _, export := range []string{
+		simulate.Envelopes["filter-log-events"].Export(lines),
+		simulate.Envelopes["gcloud"].Export(lines),
+		simulate.Envelopes["Loki's API"].Export(lines),
+		`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}}`,
+		`{"meta": {"slurm": {}}, "jobs": []}`,
+	} {
+		c := readFiles(t, map[string]string{"export": "Warning: a flag is deprecated\n```\n" + export + "\n```\n"})
+		if got := fmt.Sprint(c.Files[0].Problem); !strings.Contains(got, "remove all before line 3") {
+			t.Errorf("%.40q: %s", export, got)
+		}
+	}
+	const pod = "The pod:\n" + `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}}` + "\n"
+	want := ledgers(readFiles(t, map[string]string{"train.log": stamped(lines)}))
+	requireLedgers(t, readFiles(t, map[string]string{"train.log": pod + stamped(lines)}), want)
+}

@@ -104,6 +104,9 @@ var (
 
 // choose returns the format of a file, or why it is not worth reading.
 func (f *formats) choose(text format.Text) (format.Format, error) {
+	if err := f.checkPreamble(text); err != nil {
+		return format.Format{}, err
+	}
 	wrapped, found, err := envelope.Detect(text, f.chooseUnwrapped)
 	if err != nil || found && wrapped.Holds.Has(text.Wants) {
 		return wrapped, err

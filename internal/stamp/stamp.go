@@ -7,6 +7,7 @@ package stamp
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -124,6 +125,13 @@ func parseDateAndClock(text []byte) (Stamp, error) {
 		return combine(date, clock)
 	}
 	return Stamp{}, ErrNotTime
+}
+
+var roundedNumber = regexp.MustCompile(`^\d(?:[.,]\d{1,5})?[Ee]\+?\d+$`)
+
+// IsRounded reports whether a text is Unix time that a spreadsheet has cut to a few digits, such as 1.76723E+09.
+func IsRounded(text string) bool {
+	return strings.ContainsAny(text, "Ee") && roundedNumber.MatchString(text)
 }
 
 // FromUnix tells seconds, milliseconds, microseconds and nanoseconds apart by their size.

@@ -156,11 +156,21 @@ func (c *clock) settleSpan() error {
 		c.span = unsaid
 	case c.span == sinceStart:
 		return nil
+	case c.span == unsaid && c.mayCountDays():
+		return fmt.Errorf("its %.40q column seems to hold a spreadsheet's numbers of days; "+
+			"format it as a date and a time with seconds, and save it again", c.column.name)
 	case looks == likeEither && c.span == unsaid && !c.averaged && len(c.steps) > 1:
 		return fmt.Errorf("its %.40q column could be an elapsed total or each row's duration; "+
 			"rename it elapsed_time, epoch_time or step_time", c.column.name)
 	}
 	return c.settleDurations()
+}
+
+// mayCountDays reports whether the values rise among the dates of our time, which a spreadsheet counts from 1900.
+func (c *clock) mayCountDays() bool {
+	const year2015, year2050 = 42005, 54789
+	values := c.column.values
+	return len(values) > 1 && slices.IsSorted(values) && values[0] >= year2015 && values[len(values)-1] < year2050
 }
 
 // settleDurations finds what each duration is the length of.

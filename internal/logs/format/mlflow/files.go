@@ -53,7 +53,8 @@ func readFolder(text format.Text) (result format.Result, err error) {
 		End    int64  `yaml:"end_time"`
 	}
 	if yaml.Unmarshal(text.Head, &meta) != nil {
-		return result, format.NotALogError{Reason: errors.New("it is an MLflow run's meta.yaml, but no valid one")}
+		result.Warn("%s: it is damaged, so its MLflow run is left out", text.File)
+		return result, nil //nolint:nilerr // the other runs are still read
 	}
 	if meta.Stage == "deleted" {
 		return result, format.NotALogError{Reason: errDeleted}

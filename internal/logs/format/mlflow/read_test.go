@@ -138,3 +138,12 @@ func TestAnotherProgramsDatabaseIsLeftAsItIs(t *testing.T) {
 		t.Errorf("its folder now has %v", files)
 	}
 }
+
+func TestADamagedRunIsLeftOutWithAWarning(t *testing.T) {
+	folder := t.TempDir()
+	write(t, folder, map[string]string{"meta.yaml": "start_time: 1770000000000\nrun_name: 'cut"})
+	result, err := read(t, mlflow.Folder, filepath.Join(folder, "meta.yaml"))
+	if err != nil || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "its MLflow run is left out") {
+		t.Error(result.Warnings, err)
+	}
+}

@@ -68,6 +68,7 @@ type eventReader struct {
 	hasAccelerators bool
 	// cutCells counts the clusters and resources that sacctmgr cut short.
 	cutCells int
+	unread   unreadDurations
 }
 
 func readEvents(text format.Text) (result format.Result, err error) {
@@ -85,7 +86,7 @@ func readEvents(text format.Text) (result format.Result, err error) {
 		}
 		if cells = r.rejoin(h, cells); len(cells) < len(h.names) {
 			skipped.Add(lines.Number(), errors.New("the row has fewer fields than the header"))
-		} else if err := r.add(cells, lines.Number()); err != nil {
+		} else if err := r.add(h, cells, lines.Number()); err != nil {
 			skipped.Add(lines.Number(), err)
 		}
 	}
@@ -93,6 +94,7 @@ func readEvents(text format.Text) (result format.Result, err error) {
 		return result, err
 	}
 	result.Warnings = skipped.Warnings(text.File)
+	r.unread.warn(&result, text.File, "the latest hours")
 	if r.cutCells > 0 {
 		result.Warn("%s: sacctmgr cut %s short, so some clusters or accelerators are not known; print them whole with: %s",
 			text.File, human.Plural(r.cutCells, "field"), EventsCommand)
@@ -125,7 +127,7 @@ func (r *eventReader) rejoin(h *header, cells []string) []string {
 
 func isResource(cell string) bool { return strings.Contains(cell, "=") && !strings.Contains(cell, " ") }
 
-func (r *eventReader) add(cells row, line int) (err error) {
+func (r *eventReader) add(h *header, cells row, line int) (err error) {
 	p := &r.places
 	e := eventRow{line: line, Outage: fleet.Outage{
 		Cluster:      eventName(cmp.Or(r.text.ClusterLabel, r.whole(cells.at(p.cluster)))),
@@ -153,8 +155,13 @@ func (r *eventReader) add(cells row, line int) (err error) {
 	if e.start.IsZero() {
 		return errors.New("the event has no start")
 	}
-	e.duration, _ = parseElapsed(cells.at(p.duration))
 	e.IsOpen = e.end.IsZero()
+	if duration := cells.at(p.duration); e.IsOpen && duration != "" {
+		var known bool
+		if e.duration, known = h.parseDuration(duration); !known {
+			r.unread.add(line)
+		}
+	}
 	r.rows = append(r.rows, e)
 	return nil
 }
@@ -171,14 +178,10 @@ func (r *eventReader) whole(cell string) string {
 }
 
 func eventStamp(cell string) (stamp.Stamp, error) {
-	if cell == "" || cell == "Unknown" || cell == "None" {
+	if !isTime(cell) {
 		return stamp.Stamp{}, nil
 	}
-	s, err := stamp.Parse(cell)
-	if errors.Is(err, stamp.ErrNotTime) || s.Yearless || s.NoSeconds {
-		return s, errTimeFormat
-	}
-	return s, err
+	return parseTime(cell)
 }
 
 // date gives the rows their intervals, and drops those that end before they start.

@@ -116,6 +116,7 @@ func (r *reader) warn(result *format.Result) {
 	}
 	result.Warnings = append(result.Warnings, t.skipped.Warnings(file)...)
 	result.Warnings = append(result.Warnings, r.changes.Warnings(file)...)
+	t.unread.warn(result, file, "hours or suspensions")
 	if r.startless > 0 && t.start == 0 && t.names != nil {
 		advise(" has no Start and End, so it gives causes but no queue time or hours")
 	} else if r.startless > 0 {

@@ -25,6 +25,7 @@ type table struct {
 	// lastID is that of the last job's row, as it was written.
 	lastID string
 	broken brokenRow
+	unread unreadDurations
 
 	skipped                        textio.Skipped
 	jobs, steps, cutIDs, cutCounts int
@@ -106,10 +107,14 @@ func (t *table) takeRow(line int) error {
 	}
 	t.jobs++
 	t.lastID = id
-	if id = plainNumber(id); isRounded(id) {
-		return fmt.Errorf("line %d: a spreadsheet has rounded the job id to %s; use the file as sacct printed it", line, id)
-	}
+	id = plainNumber(id)
 	rawID = plainNumber(rawID)
+	for _, written := range [...]string{id, rawID} {
+		if isRounded(written) {
+			const problem = "line %d: a spreadsheet has rounded the job id to %s; use the file as sacct printed it"
+			return fmt.Errorf(problem, line, written)
+		}
+	}
 	// Jobs whose ids are cut to the same must stay apart.
 	if strings.HasSuffix(id, "+") && (rawID == "" || strings.HasSuffix(rawID, "+")) {
 		id = strings.TrimSuffix(id, "+") + "~line" + strconv.Itoa(line)
@@ -124,13 +129,11 @@ func (t *table) takeRow(line int) error {
 		Partition: cells.at(t.partition), Nodes: cells.at(t.nodes), FailedNode: cells.at(t.failedNode),
 	}
 	a.setState(cells.at(t.state))
-	if a.stage == running {
-		a.limit, _ = parseElapsed(cells.at(t.limit))
-	}
 	if err := a.readTimes(cells, &t.places); err != nil {
 		t.skipped.Add(line, err)
 		return nil
 	}
+	t.readDurations(a)
 	if a.stage == untold && t.end > 0 && isTime(cells.at(t.start)) && !isTime(cells.at(t.end)) {
 		a.stage = running
 	}

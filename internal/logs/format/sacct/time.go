@@ -3,8 +3,7 @@ package sacct
 import (
 	"cmp"
 	"errors"
-	"regexp"
-	"strconv"
+	"strings"
 	"time"
 
 	"chiphours/internal/event"
@@ -27,7 +26,8 @@ type record struct {
 	Allocation
 	stamps [timeFields]stamp.Stamp
 	// elapsed leaves out the time suspended. It stands in for that, or for End, where one is missing.
-	elapsed, suspended string
+	elapsed                      time.Duration
+	showsElapsed, showsSuspended bool
 }
 
 // isTime reports whether a cell is meant to hold one.
@@ -56,19 +56,27 @@ func (r *record) readTimes(cells row, p *places) error {
 			r.stamps[i] = r.stamps[0]
 			continue
 		}
-		s, err := stamp.Parse(text)
-		partial := s.Yearless || s.NoSeconds
-		if err != nil && !errors.Is(err, stamp.ErrNotTime) {
+		s, err := parseTime(text)
+		if err != nil {
 			return err
-		} else if err != nil || partial {
-			return errTimeFormat
 		}
 		r.stamps[i] = s
 		r.Local = r.Local || s.Exact == 0
 	}
-	r.elapsed = cells.at(p.elapsed)
-	r.suspended = cells.at(p.suspended)
 	return nil
+}
+
+// parseTime refuses a time that does not give its year and its seconds.
+func parseTime(text string) (stamp.Stamp, error) {
+	s, err := stamp.Parse(text)
+	if err == nil && (s.Yearless || s.NoSeconds || s.Exact != 0 && stamp.IsRounded(text)) {
+		return s, errTimeFormat
+	}
+	// A number that is no Unix time is most likely a spreadsheet's count of days.
+	if err != nil && (errors.Is(err, stamp.ErrNotTime) || !strings.Contains(text, ":")) {
+		return s, errTimeFormat
+	}
+	return s, err
 }
 
 // dater passes records on with their times. It holds them back while the order of day and month is in doubt.
@@ -119,9 +127,8 @@ func (d *dater) pass(r *record, order stamp.Order) {
 			*at = at.Add(r.stamps[i].IfDayFirst())
 		}
 	}
-	r.Suspended, _ = parseElapsed(r.suspended)
-	if elapsed, known := parseElapsed(r.elapsed); known && r.stage != pending {
-		r.readElapsed(elapsed)
+	if r.showsElapsed && r.stage != pending {
+		r.readElapsed(r.elapsed)
 	}
 	d.add(&r.Allocation)
 }
@@ -137,7 +144,7 @@ func (r *record) readElapsed(elapsed time.Duration) {
 	}
 	missing := r.End.Sub(r.Start) - elapsed
 	clocksChanged := r.Local && missing <= time.Hour && missing%(30*time.Minute) == 0 && spansClockChange(r.Start, r.End)
-	if r.suspended == "" && missing > time.Second && !clocksChanged {
+	if !r.showsSuspended && missing > time.Second && !clocksChanged {
 		r.Suspended = missing
 	}
 }
@@ -163,25 +170,4 @@ func (a *Allocation) convert(zone *time.Location) stamp.Jumps {
 		}
 	}
 	return changes
-}
-
-var elapsedShape = regexp.MustCompile(`^(?:(\d{1,3})-)?(?:(\d\d?):)?(\d\d):(\d\d)$`)
-
-// parseElapsed reads [D-][HH:]MM:SS, or seconds.
-func parseElapsed(text string) (d time.Duration, known bool) {
-	if text == "" || text == "00:00:00" { // as Suspended is for nearly every job
-		return 0, text != ""
-	}
-	if seconds, err := strconv.ParseUint(text, 10, 27); err == nil {
-		return time.Duration(seconds) * time.Second, true
-	}
-	m := elapsedShape.FindStringSubmatch(text)
-	if m == nil {
-		return 0, false
-	}
-	for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second} {
-		n, _ := strconv.Atoi(m[i+1])
-		d += time.Duration(n) * unit
-	}
-	return d, true
 }

@@ -142,6 +142,7 @@ func TestWhatATableLacksIsNamed(t *testing.T) {
 		"step,loss,eta / 1,1,0:10:00":                             "no timestamp, elapsed total or duration",
 		"step,loss,time / 10,1,5 / 20,1,4 / 30,1,5 / 40,1,4":      "could time one step, or all the 10",
 		"epoch,loss,time / 1,1,10 / 2,1,11":                       "could be an elapsed total or each row's duration",
+		"step,loss,time / 1,1,46095.375 / 2,1,46095.382":          "a spreadsheet's numbers of days",
 		"epoch,loss,step_time / 1,1,2 / 2,1,2":                    "how many steps an epoch has",
 		"step;loss;elapsed / 1;1;1,200 / 2;1;2,400":               "thousands mark or a decimal one",
 		"epochs,lr,loss,train_time / 9,1,1,5 / 9,2,1,6 / 9,3,1,5": "no step or epoch that rises",

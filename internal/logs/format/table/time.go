@@ -2,15 +2,11 @@ package table
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"chiphours/internal/stamp"
 	"chiphours/internal/textio"
 )
-
-// coarseNumber is an epoch that a spreadsheet has cut to a few digits, such as 1.76723E+09.
-var coarseNumber = regexp.MustCompile(`^\d[.,]\d{1,5}E\+?\d+$`)
 
 // timeColumn reads a column of times, and notes what only the whole of it shows.
 type timeColumn struct {
@@ -39,7 +35,7 @@ func (c *timeColumn) parse(text string, line int) (stamp.Stamp, error) {
 	if err := c.dates.Note(s, line); err != nil {
 		return s, ambiguity("%v", err)
 	}
-	rounded := s.NoSeconds || strings.Contains(text, "E") && coarseNumber.MatchString(text)
+	rounded := s.NoSeconds || stamp.IsRounded(text)
 	if rounded && c.coarse == "" {
 		c.coarse = strings.Clone(text)
 		c.coarseLine = line
