@@ -28,8 +28,6 @@ type Culprit struct {
 	Stop Stop
 	// Operation is the one that it did not finish or, as a waiting rank recorded it, did not issue.
 	Operation Operation
-	// Last is the last operation that a rank which stopped on the host did issue, if its dump lists one.
-	Last *Operation
 }
 
 // Verdict is what the dumps of one hang show. All lists are in order of rank.

@@ -145,7 +145,7 @@ func (j *job) blameDevices(stopped []*Dump) {
 // blameHost keeps the earliest of the operations that a rank is missed in, which is where it stopped.
 func (j *job) blameHost(d *Dump, missed *Operation) {
 	if known, blamed := j.culprits[d.Rank]; !blamed || precedes(missed, &known.Operation) {
-		j.culprits[d.Rank] = Culprit{Rank: d.Rank, File: d.File, Stop: Host, Operation: *missed, Last: d.Last}
+		j.culprits[d.Rank] = Culprit{Rank: d.Rank, File: d.File, Stop: Host, Operation: *missed}
 	}
 }
 
