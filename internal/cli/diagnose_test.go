@@ -113,7 +113,7 @@ func TestRealTorchrunFailures(t *testing.T) {
 	}
 }
 
-func TestEachFileIsAWitness(t *testing.T) {
+func TestEachKindOfFileCanShowTheCause(t *testing.T) {
 	const record = "JobID|JobName|Submit|Start|End|State|NodeList|FailedNode|AllocTRES\n" +
 		"4410|llama|2026-03-02T09:00:00|2026-03-02T09:59:50|2026-03-02T10:15:10|%s|gpu[01-02,07]|%s|gres/gpu=8\n"
 	xid := func(clock, node string) string {

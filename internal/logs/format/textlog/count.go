@@ -134,11 +134,14 @@ func (c *counter) add(h *hit) {
 // endsOnlyBar reports whether the log ends with a full bar, and has shown no other and no epoch. That bar was the whole
 // run's, though a profile that was inferred from the log's first part had to allow for more.
 func (c *counter) endsOnlyBar(h *hit) bool {
-	showsEpochs := c.epochs > 0 || c.base > 0 || h.epoch != noEpoch || c.heading != noEpoch
-	fillsBar := h.bar && h.step == h.total && c.last != nil && c.last.step < h.step
+	namesEpoch := h.epoch != noEpoch || c.heading != noEpoch
+	showsEpochs := c.epochs > 0 || c.base > 0 || namesEpoch
+	rose := c.last != nil && c.last.step < h.step
+	fillsBar := h.bar && h.step == h.total && rose
 	later := c.steps[c.next:]
 	isLast := len(later) == 0 || len(later) == 1 && later[0].step == h.step // a bar is drawn again as it closes
-	return c.Loop && fillsBar && isLast && !showsEpochs
+	isOnlyBar := isLast && !showsEpochs
+	return c.Loop && fillsBar && isOnlyBar
 }
 
 // hasMeanBefore reports whether the last line gave the mean of at least half of the steps up to h.
