@@ -15,6 +15,7 @@ import (
 	"chiphours/internal/human"
 	"chiphours/internal/logs"
 	"chiphours/internal/logs/format"
+	"chiphours/internal/logs/format/pods"
 	"chiphours/internal/logs/format/sacct"
 	"chiphours/internal/query"
 	"chiphours/internal/report"
@@ -41,12 +42,20 @@ func fleetCommand() *cobra.Command {
 		Short: "Review a cluster's hours, from its capacity down to kept steps",
 		Long: `Review a cluster's hours, from its capacity down to kept steps.
 
-A PATH is sacct's output, and anything else that report reads. Logs say what
-became of their jobs' hours, and sacctmgr's events what was down. Print the jobs with:
+A PATH is sacct's output, Kubernetes objects, or anything else that report reads.
+Logs say what became of their jobs' hours, and sacctmgr's events what was down.
 
-  ` + sacct.Command,
+On Slurm, with dates such as 2026-03-01 and 2026-05-01 for April and the month before:
+
+  ` + sacct.Command + ` > sacct.txt
+
+On Kubernetes, while the pods still exist:
+
+  ` + pods.Command + ` > objects.json
+  kubectl logs -n NAMESPACE -l job-name=JOB --prefix --timestamps --tail=-1 > JOB.log`,
 		Example: `  chiphours fleet sacct.txt --month 2026-04 --capacity 1024 --by account
-  chiphours fleet sacct.txt events.txt logs/ --by account,week --price h100=3,a100=1.50 -o april.html`,
+  chiphours fleet sacct.txt events.txt logs/ --by account,week --price h100=3,a100=1.50 -o april.html
+  chiphours fleet objects.json *.log --by namespace -o hours.csv`,
 		RunE: func(command *cobra.Command, paths []string) error {
 			if err := f.parse(); err != nil {
 				return err

@@ -101,3 +101,32 @@ func TestAFleetsNamesStayText(t *testing.T) {
 		t.Error("the page does not show a name as text")
 	}
 }
+
+func TestAFleetIsNotComparedWithAPartOfThePeriodBefore(t *testing.T) {
+	withJobOn := func(day string) job {
+		earlier := strings.ReplaceAll("3|b|DAYT00:00:00|DAYT00:00:00|DAYT05:00:00|COMPLETED|gres/gpu=1|z\n", "DAY", day)
+		return reviewOf(t, file(t, twoTypes+earlier), "--month", "2026-04", "--by", "account")
+	}
+	withJobOn("2026-03-02").require(t, figures{"total.allocated_accelerator_hours": 30, "previous.allocated_accelerator_hours": 5})
+	partial := withJobOn("2026-03-31")
+	partial.require(t, figures{"total.allocated_accelerator_hours": 30, "previous": nil, "groups.1.previous": nil})
+	partial.requireWarning(t, "that needs them from 2026-03-01")
+}
+
+func TestLogsWithNoTimesBesideRecordsAreNamed(t *testing.T) {
+	var steps strings.Builder
+	for step := 1; step <= 20; step++ {
+		fmt.Fprintf(&steps, "step %d loss %.3f\n", step, 1/float64(step))
+	}
+	for _, records := range []string{twoTypes, read(t, "examples/kubernetes/objects.yaml")} {
+		saved := folder(t, map[string]string{"records.txt": records, "a.log": steps.String(), "b.log": steps.String() + "done\n"})
+		reviewOf(t, saved).requireWarning(t, "the steps in 2 files")
+		if r := chiphours("", "report", saved); !strings.Contains(r.stderr, "a.log, have no times") {
+			t.Errorf("report does not name the log: %s", r.stderr)
+		}
+	}
+}
+
+func TestAFleetIsNotWrittenAsTextUnderASpreadsheetsName(t *testing.T) {
+	requireFailure(t, 1, "spreadsheets open a .csv", "fleet", file(t, twoTypes), "-o", filepath.Join(t.TempDir(), "april.XLSX"))
+}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -41,11 +42,22 @@ func writeOutput(command *cobra.Command, path string, write func(io.Writer) erro
 	if path == "" || path == "-" {
 		return write(command.OutOrStdout())
 	}
+	if ending := strings.ToLower(filepath.Ext(path)); insteadOfEnding[ending] != "" {
+		return fmt.Errorf("%s: %s files cannot be written; %s", path, ending, insteadOfEnding[ending])
+	}
 	if err := refuseInput(command, path); err != nil {
 		return err
 	}
 	return outfile.Write(path, write)
 }
+
+const (
+	useCSV  = "spreadsheets open a .csv"
+	useHTML = "a browser shows and prints a .html"
+)
+
+// insteadOfEnding has advice for the endings of files that their programs could not open if they held text.
+var insteadOfEnding = map[string]string{".xlsx": useCSV, ".xls": useCSV, ".ods": useCSV, ".pdf": useHTML, ".png": useHTML}
 
 var formatOfEnding = map[string]string{".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html"}
 

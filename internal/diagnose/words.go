@@ -50,7 +50,8 @@ var meanings = map[string]meaning{
 	"network": {"had a network error", RetryYes,
 		"Retry. If it comes back, check the links of the nodes in the line."},
 	"hang": {"hung", RetryYes,
-		"Retry. To learn where it stopped, set TORCH_NCCL_DUMP_ON_TIMEOUT=1 and give the dumps to chiphours diagnose."},
+		"Retry. To learn where it stopped, start it with chiphours run --hang-after auto, " +
+			"or set TORCH_NCCL_DUMP_ON_TIMEOUT=1 and give the dumps to chiphours diagnose."},
 	"time_limit": {"reached its time limit", RetryYes,
 		"Resubmit it. Save shortly before the limit, so that no steps are lost."},
 	"preemption": {"was preempted", RetryYes, "Resubmit it, unless the scheduler does. Save when the notice comes."},

@@ -99,6 +99,7 @@ func (r *Reader) contents(listing source.Listing) *Contents {
 		}
 	}
 	if r.options.Wants.Has(format.Events) {
+		c.noteClockless()
 		c.group(c.members(), r.oneJobKey())
 	}
 	slices.SortStableFunc(c.Unused, func(a, b Unused) int { return strings.Compare(a.File, b.File) })
@@ -127,6 +128,23 @@ func (c *Contents) noteEmpty(f *File, wants format.Contents) {
 		c.warn("%s cannot be read: %v", f.Name(), f.Problem)
 	case f.Named:
 		c.warn("%v", f.Err())
+	}
+}
+
+// noteClockless warns of training logs with no times that lie beside a scheduler's records, whose jobs would seem to
+// have no logs. Elsewhere such a text is mostly a copy of what a tracker has with times.
+func (c *Contents) noteClockless() {
+	var clockless []*File
+	hasRecords := false
+	for _, f := range c.Files {
+		hasRecords = hasRecords || f.HasAllocations() || len(f.Segments) > 0 && f.Segments[0].Quality == segment.Scheduler
+		if !f.Named && errors.Is(f.Problem, format.ErrNoClock) {
+			clockless = append(clockless, f)
+		}
+	}
+	if hasRecords && len(clockless) > 0 {
+		c.warn("the steps in %s, such as %s, have no times and are not used; %s",
+			human.Plural(len(clockless), "file"), clockless[0].Name(), format.ClockAdvice)
 	}
 }
 

@@ -56,7 +56,10 @@ func (t *Tally) periodBefore() event.Interval {
 	if reached == 0 || reached >= before.End {
 		return event.Interval{}
 	}
-	t.isBeforePartial = reached.Sub(before.Start) > before.Length()/partlyCovered
+	if reached.Sub(before.Start) > before.Length()/partlyCovered {
+		t.uncompared = before
+		return event.Interval{}
+	}
 	return before
 }
 

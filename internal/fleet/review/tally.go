@@ -19,8 +19,8 @@ type Tally struct {
 	extent Extent
 	// period is the query's with no open side. before is empty if there is no period to compare it with.
 	period, before event.Interval
-	// isBeforePartial says that the records begin well into before.
-	isBeforePartial bool
+	// uncompared is the period before if the records begin well into it, so that a change from it would be false.
+	uncompared event.Interval
 
 	// calendar is that of the grouping by time, or else has the whole period as one.
 	calendar, trendCalendar calendar

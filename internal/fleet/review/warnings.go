@@ -57,8 +57,8 @@ func (t *Tally) warnings(r *Review) []string {
 	if t.activity != nil && total.Sampled == 0 && total.Jobs > 0 {
 		warn("DCGM's series name none of these jobs or their pods, and no job held the whole of a node that they name")
 	}
-	if t.isBeforePartial {
-		warn("the records cover only a part of the period before, so its figures may be too low")
+	if t.uncompared.Length() > 0 {
+		warn("the records cover only a part of the period before, so it is not compared; that needs them from %s", date(t.uncompared.Start))
 	}
 	for _, grouping := range t.query.By {
 		isGiven := func(g Group) bool { return g.Key[grouping] != nil }

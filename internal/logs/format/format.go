@@ -4,6 +4,7 @@
 package format
 
 import (
+	"errors"
 	"fmt"
 
 	"chiphours/internal/diagnose/collective"
@@ -96,6 +97,12 @@ type NotALogError struct{ Reason error }
 
 func (e NotALogError) Error() string { return e.Reason.Error() }
 func (e NotALogError) Unwrap() error { return e.Reason }
+
+// ErrNoClock is why a text whose lines count training steps is no log.
+var ErrNoClock = errors.New("none has a timestamp or a duration; " + ClockAdvice)
+
+// ClockAdvice says how to get a log with times.
+const ClockAdvice = "start the job with `chiphours run`, or save a pod's log with `kubectl logs --timestamps`"
 
 // Result is what was read from one file.
 type Result struct {

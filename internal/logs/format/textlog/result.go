@@ -23,6 +23,8 @@ type refusal struct{ error }
 
 func (refusal) Is(target error) bool { return target == ErrUnknown }
 
+func (r refusal) Unwrap() error { return r.error }
+
 // Result returns a segment for each start in the log.
 func (s *scanner) Result() (format.Result, error) {
 	result := s.final

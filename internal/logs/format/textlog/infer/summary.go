@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"chiphours/internal/logs/format"
 )
 
 var timerWords = map[string]string{
@@ -86,8 +88,7 @@ func (s *source) describeMarks(p profile) string {
 // refusal says what a log has, and what it lacks.
 func (l *log) refusal(timeless *source) error {
 	if timeless != nil {
-		return fmt.Errorf("%d lines count training steps or epochs, but none has a timestamp or a duration; "+
-			"start the job with `chiphours run` to add timestamps", timeless.lines)
+		return fmt.Errorf("%d lines count training steps or epochs, but %w", timeless.lines, format.ErrNoClock)
 	}
 	const lacks = "but nothing shows training: no loss is printed with them, and no label says training or epoch"
 	if len(l.bars) > 0 {
