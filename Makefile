@@ -15,7 +15,7 @@ DEV_ENV := .cache/dev-env
 FRAMEWORKS_ENV := .cache/frameworks-env
 LOOPBACK_ONLY := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
 
-.PHONY: build dist test test-race test-integration test-frameworks lint lint-python bench bench-route bench-chaos golden screenshot
+.PHONY: build dist test test-race fuzz test-integration test-frameworks lint lint-python bench bench-route bench-chaos golden screenshot
 
 build:
 	$(GO_BUILD) -o chiphours ./cmd/chiphours
@@ -37,6 +37,13 @@ test: build lint-python
 
 test-race:
 	CGO_ENABLED=1 go test -race -timeout 30m -tags integration ./...
+
+# By default Go shrinks each new input for up to a minute, during which it tries no other.
+FUZZ_TIME ?= 1m
+fuzz:
+	grep -rHo --include='*_test.go' '^func Fuzz$(FUZZ)[A-Za-z]*' internal | while IFS=': ' read -r file _ name; do \
+	  go test -vet=off ./$${file%/*} -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 20x || exit; \
+	done
 
 # Needs PostgreSQL, Prometheus and Chromium, and starts each itself.
 test-integration: $(DEV_ENV)/ready .cache/notebook-env/ready

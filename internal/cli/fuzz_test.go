@@ -25,7 +25,7 @@ import (
 
 // FuzzReport sends any bytes through detection, every reader, stitching and the ledger.
 func FuzzReport(f *testing.F) {
-	attempts := simulate.Play(simulate.Start, []simulate.Attempt{{Last: 3, Hang: 0, Reason: "TIME LIMIT"}, {Last: 21}})
+	attempts := simulate.Play(simulate.Start, []simulate.Attempt{{Last: 3, Hang: 0, Reason: "TIME LIMIT"}, {Last: 3}})
 	for _, lines := range simulate.Frameworks {
 		f.Add(simulate.Printer{}.Appended(lines, attempts, 5001))
 	}
@@ -62,10 +62,10 @@ func FuzzReport(f *testing.F) {
 				t.Errorf("%v does not add up to %v", j.Seconds, j.Total)
 			}
 		}
-		for _, format := range []string{"text", "html"} {
-			if chiphours(log, "report", "-", "--format", format).status != 0 {
-				t.Errorf("the %s report failed", format)
-			}
+		// Each further format reads the log again, so an input gets only one.
+		formats := []string{"text", "html", "csv", "markdown", "trace"}
+		if other := formats[len(log)%len(formats)]; chiphours(log, "report", "-", "--format", other).status != 0 {
+			t.Errorf("the %s report failed", other)
 		}
 	})
 }

@@ -14,6 +14,7 @@ package textlog
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"chiphours/internal/logs/format"
 	"chiphours/internal/logs/format/mllog"
@@ -39,6 +40,17 @@ const (
 
 // NewReader uses the given profiles and the built-in ones.
 func NewReader(profiles []*Profile) *Reader {
+	if len(profiles) == 0 {
+		shared := *builtInReader()
+		return &shared
+	}
+	return newReader(profiles)
+}
+
+// builtInReader is made once, since its filter costs more than reading a short log.
+var builtInReader = sync.OnceValue(func() *Reader { return newReader(nil) })
+
+func newReader(profiles []*Profile) *Reader {
 	r := &Reader{profiles: profiles, hasProfiles: len(profiles) > 0, thinFrom: usualThinFrom}
 	var patterns []string
 	for _, p := range slices.Concat(profiles, BuiltIn()) {

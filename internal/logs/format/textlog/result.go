@@ -27,6 +27,9 @@ func (r refusal) Unwrap() error { return r.error }
 
 // Result returns a segment for each start in the log.
 func (s *scanner) Result() (format.Result, error) {
+	if !s.ended { // what the lines so far lack, later ones may have
+		defer func(before error) { s.refusal = before }(s.refusal)
+	}
 	result := s.final
 	if result == nil {
 		s.takeHeld()

@@ -43,7 +43,9 @@ type quoted string
 
 // MarshalYAML implements yaml.Marshaler.
 func (q quoted) MarshalYAML() (any, error) {
-	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.SingleQuotedStyle, Value: string(q)}, nil
+	// A pattern cannot spell bytes that are no UTF-8, such as a label's in Latin-1.
+	pattern := strings.ToValidUTF8(string(q), `\W+`)
+	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.SingleQuotedStyle, Value: pattern}, nil
 }
 
 var unprintable = regexp.MustCompile(`[\s\pC\pZ\x{FFFD}]+`)
