@@ -21,6 +21,7 @@ import (
 	"chiphours/internal/logs/format/tfevents"
 	"chiphours/internal/logs/format/wandb"
 	"chiphours/internal/logs/source"
+	"chiphours/internal/textio"
 )
 
 // These name the formats, for the commands' help.
@@ -173,7 +174,7 @@ func (f *formats) explain(text format.Text, reason error) error {
 	if !errors.Is(reason, textlog.ErrUnknown) {
 		return reason
 	}
-	if lack := sacct.Explain(text.Head); lack != nil {
+	if lack := cmp.Or(sacct.Explain(text.Head), textio.CheckHeaderWidth(text.LongHead)); lack != nil {
 		return lack
 	}
 	if layout := table.Detect(text.LongHead, f.table); layout != nil && !layout.Complete {

@@ -2,6 +2,7 @@ package textio
 
 import (
 	"bytes"
+	"fmt"
 	"iter"
 )
 
@@ -17,6 +18,23 @@ type Header struct {
 	Separator byte
 	// Place counts the lines up to and including it, whatever their endings.
 	Place int
+}
+
+// CheckHeaderWidth refuses a text whose first line would be a header of more cells than a row may have.
+func CheckHeaderWidth(head []byte) error {
+	line := head
+	if end := bytes.IndexAny(head, "\r\n"); end >= 0 {
+		line = head[:end]
+	}
+	if bytes.Contains(line, []byte("{")) {
+		return nil
+	}
+	for _, separator := range []byte(csvSeparators) {
+		if bytes.Count(line, []byte{separator}) >= maxCells {
+			return fmt.Errorf("line 1 has over %d cells, which is more than a table may have", maxCells)
+		}
+	}
+	return nil
 }
 
 // Headers yields each way to split each of the first lines into several cells.
