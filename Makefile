@@ -42,7 +42,7 @@ test-race:
 FUZZ_TIME ?= 1m
 fuzz:
 	grep -rHo --include='*_test.go' '^func Fuzz$(FUZZ)[A-Za-z]*' internal | while IFS=': ' read -r file _ name; do \
-	  go test -vet=off ./$${file%/*} -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 20x || exit; \
+	  go test -vet=off ./$${file%/*} -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 5x || exit; \
 	done
 
 # Needs PostgreSQL, Prometheus and Chromium, and starts each itself.
