@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -191,4 +192,15 @@ func TestAJobsLastFailureCostsItsUnsavedStepsToo(t *testing.T) {
 	// 64 accelerators stood for 19m 16s after the last step, and 10 minutes of steps were never saved.
 	diagnosis := asJSON(t, "diagnose", "examples/cluster-month/sacct.txt", "examples/cluster-month/logs/slurm-1320.out", "--job", "train-llm-1320")
 	diagnosis.require(t, figures{"failures.0.lost_accelerator_hours": about{64 * (19*60 + 16 + 600) / 3600.0, 0.01}})
+}
+
+func TestDiagnoseSaysWhyADumpWasLeftOut(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "rank_0")
+	tooDeep := "\x80\x02}X\x09\x00\x00\x00pg_config]" + strings.Repeat("(]", 40)
+	if err := os.WriteFile(path, []byte(tooDeep), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if r := chiphours("", "diagnose", path); !strings.Contains(r.stderr, "nested deeper than the limit of 32") {
+		t.Error(r)
+	}
 }

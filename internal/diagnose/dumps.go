@@ -71,7 +71,7 @@ func Gaps(v collective.Verdict) string {
 		}
 	}
 	add(v.Missing, "left no dump")
-	add(v.Cut, "left one that is cut short")
+	add(v.Cut, "left one that could not be read")
 	add(v.Stale, "left only one of an earlier attempt")
 	text := "This answer is partial: " + strings.Join(parts, "; ") + "."
 	if len(v.Suspects) > 0 {

@@ -337,6 +337,9 @@ func (c *Contents) Unreadable() (warnings []string) {
 		if f.Problem != nil && f.Severity != Harmless {
 			warnings = append(warnings, fmt.Sprintf("%s cannot be read: %v", f.Name(), f.Problem))
 		}
+		if f.Dump != nil && f.Dump.Cut {
+			warnings = append(warnings, f.Warnings...)
+		}
 	}
 	return warnings
 }
