@@ -44,7 +44,8 @@ var padding = func() (text string) {
 }()
 
 func (c *cluster) pod(i, version int) string {
-	owner, limits := fmt.Sprintf(`"kind":"ReplicaSet","name":"web-%d","uid":"web-%[1]d"`, i/10), `"cpu":"1"`
+	owner := fmt.Sprintf(`"kind":"ReplicaSet","name":"web-%d","uid":"web-%[1]d"`, i/10)
+	limits := `"cpu":"1"`
 	if i < loggingPods {
 		owner = fmt.Sprintf(`"kind":"PyTorchJob","name":"train-%d","uid":"train-%[1]d"`, i/podsOfAJob)
 		limits = `"nvidia.com/gpu":"8"`

@@ -28,7 +28,8 @@ const settings = `{"apiVersion": "v1", "kind": "Config", "current-context": "c",
 "clusters": [{"name": "c", "cluster": {"server": %q, "insecure-skip-tls-verify": true}}]}`
 
 func main() {
-	binary, folder := os.Args[1], filepath.Join(os.Args[2], "collect")
+	binary := os.Args[1]
+	folder := filepath.Join(os.Args[2], "collect")
 	minutes := 10
 	if len(os.Args) > 3 {
 		minutes = must.Get(strconv.Atoi(os.Args[3]))

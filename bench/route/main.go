@@ -53,12 +53,15 @@ const (
 
 // offer sends Poisson arrivals for a phase, at a load of so many replicas' capacity. Every router gets the same.
 func (p proxy) offer(replicas float64, length time.Duration) (p99 time.Duration) {
-	random, next := rand.New(rand.NewPCG(uint64(length), 1)), time.Now()
+	random := rand.New(rand.NewPCG(uint64(length), 1))
+	next := time.Now()
 	var ttfts []time.Duration
 	var mutex sync.Mutex
 	var all sync.WaitGroup
 	for end := next.Add(length); next.Before(end); next = next.Add(time.Duration(random.ExpFloat64() * float64(meanBytes*prefillPerByte) / load / replicas)) {
-		id, size, tokens := random.IntN(1e7), int(meanBytes*math.Exp(0.8*random.NormFloat64()-0.32))+8, 1+int(30*random.ExpFloat64())
+		id := random.IntN(1e7)
+		size := int(meanBytes*math.Exp(0.8*random.NormFloat64()-0.32)) + 8
+		tokens := 1 + int(30*random.ExpFloat64())
 		time.Sleep(time.Until(next))
 		all.Go(func() {
 			ttft := p.ask(id, size, tokens)

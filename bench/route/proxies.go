@@ -44,7 +44,8 @@ func launch(address, ready, name string, args ...string) proxy {
 }
 
 func (p proxy) stop() {
-	_, _ = p.Process.Kill(), p.Wait()
+	_ = p.Process.Kill()
+	_ = p.Wait()
 	client.CloseIdleConnections()
 }
 

@@ -161,7 +161,8 @@ func main() {
 		row(fmt.Sprintf("%d jobs, batches of %d", load.jobs, load.size), "%.0f events/s, %.1f bytes on disk for each", rate, disk/float64(load.jobs*load.steps))
 	}
 
-	s, long := start(), newJobs(1, 1_000_000)
+	s := start()
+	long := newJobs(1, 1_000_000)
 	s.ingest(long, 1_000_000, 5000)
 	_, cold := s.call(http.MethodGet, "/api/v1/jobs/job-0", nil)
 	warm := median(21, func() time.Duration {

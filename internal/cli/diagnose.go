@@ -65,7 +65,8 @@ func (f *reportFlags) diagnose(contents *logs.Contents) (*report.Diagnosis, erro
 	if err := contents.Err(); err != nil {
 		return nil, err
 	}
-	loose, outside := contents.LooseEvents(), f.outsideOf(contents)
+	loose := contents.LooseEvents()
+	outside := f.outsideOf(contents)
 	warnings := contents.Unreadable()
 	for _, dumps := range collective.Hangs(contents.Dumps) {
 		verdict := collective.Blame(dumps)
@@ -80,7 +81,8 @@ func (f *reportFlags) diagnose(contents *logs.Contents) (*report.Diagnosis, erro
 		if err != nil {
 			return nil, err
 		}
-		contents.Jobs, loose = []*logs.Job{job}, nil
+		contents.Jobs = []*logs.Job{job}
+		loose = nil
 	}
 	var jobs []*report.Job
 	for _, job := range contents.Jobs {

@@ -228,7 +228,8 @@ func (f *reportFlags) account(job *logs.Job, set *readings.Set, outside diagnose
 	for _, member := range job.Members {
 		sources.Add(&member.Identity, member.Link)
 	}
-	subject.Sources, subject.Outside = sources.List(), outside
+	subject.Sources = sources.List()
+	subject.Outside = outside
 	j := report.NewJob(subject, options)
 	if f.workers && set != nil {
 		j.Workers = readings.ByJob{job.Name: set}.Workers(workers.DefaultTop)

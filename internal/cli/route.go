@@ -114,7 +114,9 @@ func (f *routeFlags) parse(command *cobra.Command, more []string) error {
 	f.router.FollowService = func(ctx context.Context, service config.Service, update func([]config.Endpoint, error)) {
 		f.followService(ctx, service, update)
 	}
-	f.router.Configure, f.router.Log, f.router.AnyHost = f.configure, f.listen.Log, f.listen.unauthenticated
+	f.router.Configure = f.configure
+	f.router.Log = f.listen.Log
+	f.router.AnyHost = f.listen.unauthenticated
 	return cmp.Or(f.parseAliases(), f.parseOrigins())
 }
 

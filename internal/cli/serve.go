@@ -100,7 +100,8 @@ func (f *serveFlags) parse(command *cobra.Command) error {
 			f.server.Metrics.Windows = append(f.server.Metrics.Windows, window)
 		}
 	}
-	f.server.Log, f.server.Access.AnyHost = f.listen.Log, f.listen.unauthenticated
+	f.server.Log = f.listen.Log
+	f.server.Access.AnyHost = f.listen.unauthenticated
 	if f.notify != "" {
 		if f.server.Notify, err = notify.New(f.notify, func(text string) { f.listen.Log.Warn(text) }); err != nil {
 			return fmt.Errorf("--notify: %w", err)

@@ -27,7 +27,8 @@ type sourceFlags struct {
 }
 
 func (f *sourceFlags) register(command *cobra.Command) {
-	f.scrape.Deadline, f.since = 5*time.Second, 24*time.Hour
+	f.scrape.Deadline = 5 * time.Second
+	f.since = 24 * time.Hour
 	flags := command.Flags()
 	flags.StringVar(&f.scrape.Job, "job", "", jobUsage+"; only that job is kept, and the sources that name none")
 	flags.Var(durationFlag{&f.scrape.Deadline}, "deadline", "how long each URL has to answer")

@@ -25,7 +25,8 @@ func (c *attemptCase) blame(f *Failure, cause *observation) {
 		return // either end of a link may report it, and Ctrl-C reaches every rank
 	default:
 	}
-	ranks, nodes := map[int32]bool{}, map[string]bool{}
+	ranks := map[int32]bool{}
+	nodes := map[string]bool{}
 	for i := range c.observations {
 		o := &c.observations[i]
 		// Slurm's notice may come from a node that survived.
@@ -49,7 +50,8 @@ func (c *attemptCase) blame(f *Failure, cause *observation) {
 
 // blameByStacks takes the ranks that a supervisor named. Without any, the others' timeouts may still show one.
 func (c *attemptCase) blameByStacks(f *Failure) {
-	ranks, nodes := map[int32]bool{}, map[string]bool{}
+	ranks := map[int32]bool{}
+	nodes := map[string]bool{}
 	for i := range c.observations {
 		if o := &c.observations[i]; o.sign == event.Stuck && o.Ranked {
 			ranks[o.Rank] = true
@@ -126,7 +128,8 @@ func (c *attemptCase) nodes() map[string]bool {
 func (c *attemptCase) blameByAbsence(f *Failure) {
 	size, _ := c.world()
 	heard := c.heard()
-	silent, unended := map[int32]bool{}, map[int32]bool{}
+	silent := map[int32]bool{}
+	unended := map[int32]bool{}
 	if len(heard) > 0 && len(heard) >= size-nodeRanks {
 		for rank := range int32(size) {
 			if !heard[rank] {

@@ -32,7 +32,8 @@ func OfDumps(v collective.Verdict) *Failure {
 		sentences = append(sentences, fmt.Sprintf("%s waited, most of them in %s.", human.Plural(v.Waiting, "rank"), v.Wait))
 	}
 	if len(v.Mismatch) == 2 {
-		a, b := v.Mismatch[0], v.Mismatch[1]
+		a := v.Mismatch[0]
+		b := v.Mismatch[1]
 		sentences = append(sentences, fmt.Sprintf("Rank %d called %s where rank %d called %s, which is a bug in the program.",
 			a.Rank, a.Operation, b.Rank, b.Operation.Name))
 		f.mismatched = true
@@ -83,10 +84,14 @@ func Gaps(v collective.Verdict) string {
 // takeDumps adds what the dumps of its hang show to a failure from the logs.
 func (f *Failure) takeDumps(dumps *Failure) {
 	if len(dumps.Ranks) > 0 || f.Basis == Nobody {
-		f.Ranks, f.Nodes, f.Basis = dumps.Ranks, nil, Dumped
+		f.Ranks = dumps.Ranks
+		f.Nodes = nil
+		f.Basis = Dumped
 	}
-	f.Kind, f.Sign = dumps.Kind, dumps.Sign
-	f.account, f.mismatched = dumps.account, dumps.mismatched
+	f.Kind = dumps.Kind
+	f.Sign = dumps.Sign
+	f.account = dumps.account
+	f.mismatched = dumps.mismatched
 	f.Evidence = append(f.Evidence, dumps.Cause)
 	f.Victims = cmp.Or(dumps.Victims, f.Victims)
 }

@@ -73,7 +73,8 @@ func Failures(l *ledger.Ledger, outside Outside) []*Failure {
 	observations := l.Observations
 	for i := range l.Attempts {
 		a := &l.Attempts[i]
-		until, last := l.End, i+1 == len(l.Attempts)
+		until := l.End
+		last := i+1 == len(l.Attempts)
 		count := len(observations)
 		if !last {
 			until = l.Attempts[i+1].Start
@@ -187,7 +188,9 @@ func (c *attemptCase) cameBeforeNotice(cause *observation) bool {
 func (c *attemptCase) byNotice() *Failure {
 	f := &Failure{Kind: c.notice.Cause.String(), Cause: *c.notice, Idle: c.idle}
 	if c.idle >= silentHang && c.attempt.LastStep != nil {
-		f.Kind, f.Sign, f.HeldUntil = event.Hang.String(), event.Hang, c.notice.Cause
+		f.Kind = event.Hang.String()
+		f.Sign = event.Hang
+		f.HeldUntil = c.notice.Cause
 		f.Cause = c.attempt.LastStepEvent
 		c.blameByAbsence(f)
 	}
@@ -207,9 +210,12 @@ func (c *attemptCase) unexplained(symptom *observation) *Failure {
 	case a.Cause == event.SliceLost || a.Cause == event.Resize:
 		f.Kind = a.Cause.String()
 	case hung:
-		f.Kind, f.Sign, f.Cause = event.Hang.String(), event.Hang, a.LastStepEvent
+		f.Kind = event.Hang.String()
+		f.Sign = event.Hang
+		f.Cause = a.LastStepEvent
 	case symptom != nil:
-		f.Sign, f.Cause = symptom.sign, symptom.Event
+		f.Sign = symptom.sign
+		f.Cause = symptom.Event
 	}
 	c.blameByAbsence(f)
 	c.addEvidence(f)

@@ -78,7 +78,9 @@ func (c *attemptCase) noteRank(e event.Event) {
 		return
 	}
 	if c.started == nil {
-		c.started, c.ended, c.lastSteps = map[int32]string{}, map[int32]bool{}, map[int32]int64{}
+		c.started = map[int32]string{}
+		c.ended = map[int32]bool{}
+		c.lastSteps = map[int32]int64{}
 	}
 	switch e.Kind {
 	case event.JobStart:

@@ -22,7 +22,8 @@ func (c *attemptCase) addOutside(outside Outside) {
 	if len(outside.Clues) == 0 || a.Start.Undated() {
 		return
 	}
-	from, until := cmp.Or(a.LastStepEvent.Time, a.Start).Add(-lag), a.End.Add(2*lag)
+	from := cmp.Or(a.LastStepEvent.Time, a.Start).Add(-lag)
+	until := a.End.Add(2 * lag)
 	if a.LastStep != nil {
 		until = until.Add(-c.idle) // what happened while it stood still did not stop it
 	}

@@ -74,7 +74,8 @@ func (f *Failure) meaning() meaning {
 	case f.Sign == event.DiskIsFull:
 		return meaning{"ran out of disk space", RetryNo, "Free some space, or keep fewer checkpoints. Until then a retry would fail too."}
 	case f.mismatched:
-		m.retry, m.next = RetryNo, "Make every rank call the same collectives in the same order."
+		m.retry = RetryNo
+		m.next = "Make every rank call the same collectives in the same order."
 	case f.Basis == Dumped && len(f.Ranks) > 0:
 		m.next = "Retry. If the same node holds a culprit again, check its kernel log and leave it out."
 	case f.account != "":

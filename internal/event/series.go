@@ -64,13 +64,15 @@ func (s Series) Normalized() Series {
 	if len(s) == 0 {
 		return nil
 	}
-	normal, shared := s, true
+	normal := s
+	shared := true
 	for name, points := range s {
 		if isRising(points) {
 			continue
 		}
 		if shared {
-			normal, shared = maps.Clone(s), false
+			normal = maps.Clone(s)
+			shared = false
 		}
 		points = slices.Clone(points)
 		slices.SortStableFunc(points, ComparePoints)

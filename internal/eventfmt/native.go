@@ -150,8 +150,10 @@ func (d *Decoder) addLabels(at event.Time) error {
 }
 
 func (n *nativeEvent) event() (e event.Event, err error) {
-	e.Kind, e.Line = event.PhaseStart, uint32(min(max(n.Line, 0), math.MaxUint32))
-	e.Revision, e.Retracted = uint8(n.Revision), n.Retract
+	e.Kind = event.PhaseStart
+	e.Line = uint32(min(max(n.Line, 0), math.MaxUint32))
+	e.Revision = uint8(n.Revision)
+	e.Retracted = n.Retract
 	if float64(e.Revision) != n.Revision {
 		return e, errors.New("revision is not a whole number from 0 to 255")
 	}

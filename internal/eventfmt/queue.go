@@ -34,7 +34,8 @@ func (s *Section) addQueueWaits(into *readings.Set, whole bool) {
 		class := &placement.Class{Source: RecorderSource, Type: "job", Accelerators: cmp.Or(int(start.Accelerators), placement.UnknownSize)}
 		w := placement.Wait{Class: class, ID: formatTime(start.Time) + " " + s.Address().Job, Ready: start.Time, Until: latest, Outcome: placement.Waiting}
 		if i+1 < len(marks) && marks[i+1].Kind == event.PhaseEnd {
-			w.Until, w.Outcome = marks[i+1].Time, placement.Placed
+			w.Until = marks[i+1].Time
+			w.Outcome = placement.Placed
 		}
 		if (w.Outcome == placement.Placed || whole && i+1 == len(marks)) && w.Until.Sub(w.Ready) <= placement.MaxWait {
 			into.AddWait(w)

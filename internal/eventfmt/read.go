@@ -71,7 +71,8 @@ const (
 
 // Read takes every record of a text that has about size bytes; zero if that is not known. It skips those that cannot be read.
 func (d *Decoder) Read(text textio.Text, size int64) error {
-	records, sampled := textio.NewJSONRecords(text, text.Head), 0
+	records := textio.NewJSONRecords(text, text.Head)
+	sampled := 0
 	for records.Next() {
 		d.line = uint32(records.Number())
 		data := records.Bytes()
@@ -105,7 +106,8 @@ func (d *Decoder) salvage(data []byte, err error) {
 // ReadBatch reads JSON Lines that have no file. It takes all or nothing, and
 // its error names the first line that cannot be read.
 func ReadBatch(lines []byte) ([]*Section, error) {
-	d, number := NewDecoder(""), 0
+	d := NewDecoder("")
+	number := 0
 	for line := range bytes.Lines(bytes.TrimPrefix(lines, []byte("\ufeff"))) {
 		number++
 		if len(bytes.TrimSpace(line)) == 0 {
@@ -190,7 +192,8 @@ func (d *Decoder) turnTo(address Address, formatName string) error {
 	}
 	if d.index[key] == nil {
 		section := &Section{}
-		section.Key, section.Format = address.Segment, formatName
+		section.Key = address.Segment
+		section.Format = formatName
 		if address.Segment == "" {
 			section.Name = address.Job
 		} else {
@@ -199,7 +202,8 @@ func (d *Decoder) turnTo(address Address, formatName string) error {
 		d.index[key] = section
 		d.sections = append(d.sections, section)
 	}
-	d.section, d.address = d.index[key], address
+	d.section = d.index[key]
+	d.address = address
 	return nil
 }
 
@@ -214,7 +218,8 @@ func (d *Decoder) add(address Address, formatName string, e event.Event, detail 
 		}
 	}
 	if detail.File == "" {
-		detail.File, e.Line = d.file, d.line
+		detail.File = d.file
+		e.Line = d.line
 	}
 	e.Detail = d.details.Share(detail)
 	d.section.Add(e)

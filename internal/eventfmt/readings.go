@@ -228,7 +228,8 @@ func (d *Decoder) checkHitters(table []workers.Hitter) error {
 		} else if !isFigure(h.Seconds) || !isFigure(h.Count) {
 			return errBadFigure
 		}
-		h.Name, known.table = known.text, d.tables
+		h.Name = known.text
+		known.table = d.tables
 	}
 	return nil
 }
@@ -272,7 +273,11 @@ func (d *Decoder) addPlacement(data []byte) error {
 }
 
 func (d *Decoder) addHistogram(line *placementLine, h *placement.Histogram) error {
-	h.Time, h.BoundsMS, h.Counts, h.SumMS, h.Backlog = event.Time(line.Time), line.BoundsMS, line.Counts, line.SumMS, line.Waiting
+	h.Time = event.Time(line.Time)
+	h.BoundsMS = line.BoundsMS
+	h.Counts = line.Counts
+	h.SumMS = line.SumMS
+	h.Backlog = line.Waiting
 	figures := append(slices.Concat(h.BoundsMS, h.Counts), *cmp.Or(h.SumMS, new(0.0)), *cmp.Or(h.Backlog, new(0.0)))
 	switch {
 	case slices.ContainsFunc(figures, func(n float64) bool { return !isFigure(n) }):

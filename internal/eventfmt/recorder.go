@@ -106,29 +106,49 @@ func (n *entry) instant() (float64, event.Kind, event.Phase) {
 	case present(n.Disruption):
 		return n.Disruption, event.Fault, event.NoPhase
 	}
-	start, end, phase := n.LoadStart, n.LoadEnd, event.DataLoading
+	start := n.LoadStart
+	end := n.LoadEnd
+	phase := event.DataLoading
 	switch {
 	case present(start) || present(end):
 	case present(n.InitStart) || present(n.InitEnd):
-		start, end, phase = n.InitStart, n.InitEnd, event.AcceleratorInit
+		start = n.InitStart
+		end = n.InitEnd
+		phase = event.AcceleratorInit
 	case present(n.PrepStart) || present(n.PrepEnd):
-		start, end, phase = n.PrepStart, n.PrepEnd, event.TrainingPrep
+		start = n.PrepStart
+		end = n.PrepEnd
+		phase = event.TrainingPrep
 	case present(n.CustomStart) || present(n.CustomEnd):
-		start, end, phase = n.CustomStart, n.CustomEnd, event.Custom
+		start = n.CustomStart
+		end = n.CustomEnd
+		phase = event.Custom
 	case present(n.ReinitStart) || present(n.ReinitEnd):
-		start, end, phase = n.ReinitStart, n.ReinitEnd, event.Reinit
+		start = n.ReinitStart
+		end = n.ReinitEnd
+		phase = event.Reinit
 	case present(n.CompileStart) || present(n.CompileEnd):
-		start, end, phase = n.CompileStart, n.CompileEnd, event.Custom
+		start = n.CompileStart
+		end = n.CompileEnd
+		phase = event.Custom
 		n.CustomType = "compilation"
 	case present(n.IteratorStart) || present(n.IteratorEnd):
-		start, end, phase = n.IteratorStart, n.IteratorEnd, event.Custom
+		start = n.IteratorStart
+		end = n.IteratorEnd
+		phase = event.Custom
 		n.CustomType = "data_iterator_init"
 	case present(n.ReadStart) || present(n.ReadEnd):
-		start, end, phase = n.ReadStart, n.ReadEnd, event.Restoring
+		start = n.ReadStart
+		end = n.ReadEnd
+		phase = event.Restoring
 	case strings.Contains(strings.ToLower(n.WaitType), "scale_up"):
-		start, end, phase = n.WaitStart, n.WaitEnd, event.ScaleUp
+		start = n.WaitStart
+		end = n.WaitEnd
+		phase = event.ScaleUp
 	default:
-		start, end, phase = n.WaitStart, n.WaitEnd, event.SliceDown
+		start = n.WaitStart
+		end = n.WaitEnd
+		phase = event.SliceDown
 	}
 	if present(start) {
 		return start, event.PhaseStart, phase
@@ -179,11 +199,15 @@ func (n *entry) sincePrevious() time.Duration {
 // addCheckpoint reads an Orbax entry. The span that counts is the checkpoint
 // manager's, since that is how long the training loop was blocked.
 func (d *Decoder) addCheckpoint(n *entry) error {
-	e, detail := event.Event{Kind: event.Restore}, event.Detail{Tier: event.TierOf(n.Directory)}
-	start, seconds := n.RestoreStart, n.RestoreSeconds
+	e := event.Event{Kind: event.Restore}
+	detail := event.Detail{Tier: event.TierOf(n.Directory)}
+	start := n.RestoreStart
+	seconds := n.RestoreSeconds
 	switch n.EventType {
 	case "save":
-		e.Kind, start, seconds = event.Save, n.SaveStart, n.SaveSeconds
+		e.Kind = event.Save
+		start = n.SaveStart
+		seconds = n.SaveSeconds
 		detail.Async = !n.Synchronous
 		if detail.MayWait = detail.Async && !n.WaitsRecorded; detail.MayWait {
 			detail.SincePrevious = n.sincePrevious()

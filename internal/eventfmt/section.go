@@ -188,7 +188,8 @@ func (line *segmentLine) identity() (id segment.Identity, err error) {
 		id.NameHint = t.name(line.Job)
 	}
 	if line.Rank != nil {
-		id.Rank, id.Ranked = *line.Rank, true
+		id.Rank = *line.Rank
+		id.Ranked = true
 	}
 	id.Clock = segment.Clock{
 		Wall: line.WallClock, ZoneUnknown: line.ZoneUnknown, YearGuessed: line.YearGuessed, FirstPass: line.FirstPass,
@@ -238,10 +239,12 @@ func (d *Decoder) addSegmentLine(data []byte) error {
 		return err
 	}
 	if d.section.Withdrawn = d.native.Retract; d.section.Withdrawn {
-		d.section.Events, d.section.Series = nil, nil
+		d.section.Events = nil
+		d.section.Series = nil
 		return nil
 	}
-	d.section.Identity, d.section.Described = id, true
+	d.section.Identity = id
+	d.section.Described = true
 	d.section.dated, d.section.elapsed = false, false // a growing log may have come to its first date
 	return nil
 }

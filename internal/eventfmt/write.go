@@ -120,7 +120,9 @@ func written(to Address, e *event.Event) *writtenEvent {
 		w.Rank = &e.Rank
 	}
 	if e.Kind == event.SliceCount {
-		w.Active, w.Available, w.Total = &e.Slices.Active, &e.Slices.Available, &e.Slices.Total
+		w.Active = &e.Slices.Active
+		w.Available = &e.Slices.Available
+		w.Total = &e.Slices.Total
 	}
 	return w
 }
@@ -139,12 +141,16 @@ func WriteReadings(w io.Writer, to Address, set *readings.Set) error {
 	}
 	for _, h := range set.Histograms() {
 		line := newPlacementLine(readingFields{Version, to.Job, to.Segment, histogramType, instant(h.Time), h.Source}, h.ID, h.Class)
-		line.BoundsMS, line.Counts, line.SumMS, line.Waiting = h.BoundsMS, h.Counts, h.SumMS, h.Backlog
+		line.BoundsMS = h.BoundsMS
+		line.Counts = h.Counts
+		line.SumMS = h.SumMS
+		line.Waiting = h.Backlog
 		write(line)
 	}
 	for _, wait := range set.Waits() {
 		line := newPlacementLine(readingFields{Version, to.Job, to.Segment, waitType, instant(wait.Ready), wait.Source}, wait.ID, *wait.Class)
-		line.Seconds, line.Outcome = new(float64(wait.Until.Sub(wait.Ready).Microseconds())/1e6), outcomes[wait.Outcome]
+		line.Seconds = new(float64(wait.Until.Sub(wait.Ready).Microseconds()) / 1e6)
+		line.Outcome = outcomes[wait.Outcome]
 		write(line)
 	}
 	for _, outage := range set.Outages() {

@@ -22,14 +22,16 @@ const (
 func (u Unit) Around(at event.Time, zone *time.Location) event.Interval {
 	local := at.UTC().In(zone)
 	year, month, day := local.Date()
-	months, days := 0, 1
+	months := 0
+	days := 1
 	switch u {
 	case Week:
 		day -= (int(local.Weekday()) + 6) % 7
 		days = 7
 	case Month:
 		day = 1
-		months, days = 1, 0
+		months = 1
+		days = 0
 	default:
 	}
 	return event.Interval{Start: midnight(year, month, day, zone), End: midnight(year, month+time.Month(months), day+days, zone)}

@@ -144,7 +144,8 @@ const resubmitWithin = time.Hour
 // countRequeued counts the first allocations that are one job's.
 func countRequeued(all []Allocation) int {
 	for i := 1; i < len(all); i++ {
-		before, a := &all[i-1], &all[i]
+		before := &all[i-1]
+		a := &all[i]
 		isLate := before.Ending != Running && a.Submitted.Sub(before.End) > resubmitWithin
 		if a.ID != before.ID || a.Cluster != before.Cluster || before.Ending == Completed || isLate {
 			return i

@@ -126,7 +126,8 @@ func (r *Records) classAt(place uint32) *Class {
 }
 
 func (r *Records) at(place uint32) (name string, a Allocation) {
-	c, i := r.chunks[place/chunkRows], int(place%chunkRows)
+	c := r.chunks[place/chunkRows]
+	i := int(place % chunkRows)
 	stored := &c.rows[i]
 	text := c.text.String()
 	if i+1 < len(c.rows) {
@@ -135,8 +136,11 @@ func (r *Records) at(place uint32) (name string, a Allocation) {
 	text = text[stored.offset:]
 	a = Allocation{Class: r.classes.all[stored.class], Submitted: fromSeconds(stored.submitted), Ending: stored.ending}
 	a.Interval = event.Interval{Start: fromSeconds(stored.start), End: fromSeconds(stored.end)}
-	a.ID, text = text[:stored.idBytes], text[stored.idBytes:]
-	name, text = text[:stored.nameBytes], text[stored.nameBytes:]
-	a.FailedNode, a.Nodes = text[:stored.failedBytes], text[stored.failedBytes:]
+	a.ID = text[:stored.idBytes]
+	text = text[stored.idBytes:]
+	name = text[:stored.nameBytes]
+	text = text[stored.nameBytes:]
+	a.FailedNode = text[:stored.failedBytes]
+	a.Nodes = text[stored.failedBytes:]
 	return name, a
 }

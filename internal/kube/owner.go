@@ -21,7 +21,8 @@ func Label(labels map[string]string, key string) string {
 	if value, found := labels[key]; found {
 		return value
 	}
-	wanted, value := plainKey(key), ""
+	wanted := plainKey(key)
+	value := ""
 	for other, candidate := range labels {
 		if len(other) >= len(key) && strings.TrimPrefix(plainKey(other), shipperPrefix(other)) == wanted {
 			value = max(value, candidate)

@@ -139,10 +139,12 @@ func (p *painter) lend(order func(func(int, attempt) bool), pick func(n, k int) 
 			perStep, net = append(perStep, a.perStep(pick(n, k))), append(net, a.records[pick(n, k)].net)
 		}
 		surplus := max(len(net)-neighbours, 0)
-		perStep, net = perStep[surplus:], net[surplus:]
+		perStep = perStep[surplus:]
+		net = net[surplus:]
 
 		if a.stride == 0 {
-			a.stride, a.firstStride = stride, stride
+			a.stride = stride
+			a.firstStride = stride
 		}
 		stride = a.stride
 	}
@@ -154,7 +156,8 @@ func (a *attempt) findResume(stepEnds bool) {
 	// What the attempt says cannot lie beyond the first step that it logged.
 	latest := int64(event.MaxStep)
 	if a.stepped() {
-		latest, stepEnds = a.firstStep.Step, a.logsStepEnds()
+		latest = a.firstStep.Step
+		stepEnds = a.logsStepEnds()
 	}
 	switch {
 	case a.announced != event.NoStep && a.announced <= latest:
@@ -164,14 +167,16 @@ func (a *attempt) findResume(stepEnds bool) {
 	case !a.stepped():
 		a.resume = event.NoStep
 	case stepEnds:
-		a.resume, a.resumeGuess = latest-a.firstStride+1, a.firstStride > 1 && latest > 1
+		a.resume = latest - a.firstStride + 1
+		a.resumeGuess = a.firstStride > 1 && latest > 1
 		// A line that is off the stride was printed because its step was the first.
 		logged := a.logged[a.firstLogged()-a.firstRecord:]
 		if a.resume < 0 || len(logged) > 2 && (logged[1].step-logged[0].step)%a.firstStride != 0 {
 			a.resume = latest
 		}
 	default:
-		a.resume, a.resumeGuess = latest, a.firstStride > 1 && latest > 0
+		a.resume = latest
+		a.resumeGuess = a.firstStride > 1 && latest > 0
 	}
 	if a.hasHead {
 		a.logged[0].step, a.records[0].step = a.resume, a.resume
@@ -200,7 +205,8 @@ func (p *painter) linkResumes(stepEnds bool) {
 		followsFinishedRun := i > 0 && p.attempts[i-1].completed() && p.attempts[i-1].stepped()
 		fromFirstStep := next != event.NoStep && next <= first
 		if followsFinishedRun && fromFirstStep {
-			a.rerun, next = true, event.NoStep
+			a.rerun = true
+			next = event.NoStep
 		}
 	}
 	// An attempt that finds nothing to do is not the start of the next run.

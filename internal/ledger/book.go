@@ -173,7 +173,8 @@ func (b *Book) measure(scanned []scannedAttempt, clock netClock) {
 		a := &scanned[i]
 		b.paces[i].update(records[a.firstRecord:a.endRecord], max(b.settled-a.firstRecord, 0))
 	}
-	b.blocked, b.settled = clock.blocked, max(len(records)-1, 0)
+	b.blocked = clock.blocked
+	b.settled = max(len(records)-1, 0)
 }
 
 func setNetTimes(records []record, clock netClock) {
@@ -187,6 +188,7 @@ func setNetTimes(records []record, clock netClock) {
 			next++
 		}
 		reading := clock.reading(records[i].start, next)
-		records[i-1].net, previous = reading.Sub(previous), reading
+		records[i-1].net = reading.Sub(previous)
+		previous = reading
 	}
 }

@@ -72,7 +72,8 @@ func (p *painter) countUnsaved() {
 	for i := range p.attempts {
 		a := &p.attempts[i]
 		if a.resume != event.NoStep {
-			durable, done = a.resume, a.done
+			durable = a.resume
+			done = a.done
 			last = a
 		}
 		durable = max(durable, a.saved+1)

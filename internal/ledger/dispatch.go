@@ -83,7 +83,8 @@ func mergeCycles(records []record, cycles []cycle, model cycle) (merged []record
 			}
 			merged = append(merged, records[next:c.first+1]...)
 			merged[len(merged)-1].net = c.dispatch + c.wait
-			next, latest = c.last+1, c
+			next = c.last + 1
+			latest = c
 		}
 	}
 	if latest.wait == 0 {

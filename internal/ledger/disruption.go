@@ -19,7 +19,8 @@ func (p *painter) describeDisruptions(rollbacks []rollback) {
 	var up event.Time
 	var reached int64
 	for i := 0; i+1 < len(p.attempts); i++ {
-		a, next := &p.attempts[i], &p.attempts[i+1]
+		a := &p.attempts[i]
+		next := &p.attempts[i+1]
 		if next.rerun {
 			p.warnOfAttempt("attempt %d starts again from the first step after a clean end, so it counts as a rerun: "+
 				"nothing before it is lost, and the gap is left out", i+2)
@@ -48,14 +49,16 @@ func (p *painter) describeDisruptions(rollbacks []rollback) {
 			p.warnOfAttempt("attempt %d has no log, yet training resumed at step %d; if it trained and its log was "+
 				"overwritten (Slurm: --open-mode=append), the goodput is too low", i+1, a.nextResume)
 		} else if redone := rollbacks[i].steps; a.nextResume != event.NoStep && (redone > 0 || !coarse) {
-			d.StepsRedone, d.RedoneIsLowerBound = &redone, coarse
+			d.StepsRedone = &redone
+			d.RedoneIsLowerBound = coarse
 		}
 
 		down := a.last
 		if hasRecords {
 			down = a.records[a.finished()].start
 		}
-		down, up = max(down, up), p.backUp(i+1)
+		down = max(down, up)
+		up = p.backUp(i + 1)
 		d.Down = interval(down, up)
 		d.Downtime = p.Timeline.Sum(d.Down)
 		for _, c := range []Category{Productive, Diverged, LostProgress, CheckpointSave, Custom} {

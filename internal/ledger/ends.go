@@ -169,7 +169,8 @@ func (p *painter) timeAt(a *attempt, step int64) event.Time {
 		return p.clock.move(a.began, scale(lead, step-a.resume, first.step-a.resume))
 	}
 	k := sort.Search(len(a.records), func(k int) bool { return a.records[k].step > step }) - 1
-	r, next := a.records[k], record{start: a.doneAt, step: a.done}
+	r := a.records[k]
+	next := record{start: a.doneAt, step: a.done}
 	if k < a.finished() {
 		next = a.records[k+1]
 	}

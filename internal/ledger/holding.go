@@ -47,7 +47,8 @@ func (p *painter) countAccelerators(given int32) {
 		a := &p.attempts[i]
 		h := a.holding
 		if h.granted == 0 && a.starts[event.Scheduler] == 0 {
-			h.granted, h.grantedShare = before.granted, before.grantedShare
+			h.granted = before.granted
+			h.grantedShare = before.grantedShare
 			h.grantedModel = before.grantedModel
 		}
 		if h.share == 0 && !h.launched {

@@ -30,7 +30,8 @@ func (l levels) integrate(bounds event.Interval) (sum float64, known time.Durati
 			during.End = l[i+1].from
 		}
 		length := during.Clip(bounds).Length()
-		sum, known = sum+l[i].value*length.Seconds(), known+length
+		sum = sum + l[i].value*length.Seconds()
+		known = known + length
 	}
 	return sum, known
 }
@@ -39,7 +40,8 @@ func (l levels) integrate(bounds event.Interval) (sum float64, known time.Durati
 func (l levels) pieces(bounds event.Interval) iter.Seq2[event.Interval, float64] {
 	return func(yield func(event.Interval, float64) bool) {
 		for i := l.index(bounds.Start); bounds.Start < bounds.End; i++ {
-			piece, value := bounds, 0.0
+			piece := bounds
+			value := 0.0
 			if i >= 0 {
 				value = l[i].value
 			}
@@ -99,13 +101,16 @@ func (p *painter) findLevels() {
 	if i := slices.IndexFunc(p.Attempts, func(a Attempt) bool { return a.Accelerators > 0 }); i >= 0 {
 		count = p.Attempts[i].Cards()
 	}
-	p.allocated, p.held = levels{{p.Start, 1}}, levels{{p.Start, count}}
+	p.allocated = levels{{p.Start, 1}}
+	p.held = levels{{p.Start, count}}
 	for i := range p.attempts {
 		a := &p.attempts[i]
 		count = cmp.Or(p.Attempts[i].Cards(), count)
-		p.allocated, p.held = append(p.allocated, level{a.start, 1}), append(p.held, level{a.start, count})
+		p.allocated = append(p.allocated, level{a.start, 1})
+		p.held = append(p.held, level{a.start, count})
 		if a.released {
-			p.allocated, p.held = append(p.allocated, level{a.last, 0}), append(p.held, level{a.last, 0})
+			p.allocated = append(p.allocated, level{a.last, 0})
+			p.held = append(p.held, level{a.last, 0})
 		}
 	}
 	p.held = p.held.scaledBy(p.available)

@@ -50,7 +50,9 @@ func (p *pace) update(logged []record, settled int) {
 		settled = 0
 	}
 	p.checked = min(p.checked, max(settled-neighbours-1, 0))
-	p.logged, p.records, p.merged = logged, logged, merged != nil
+	p.logged = logged
+	p.records = logged
+	p.merged = merged != nil
 	if p.merged {
 		p.records = merged
 	}
@@ -93,7 +95,8 @@ type usual struct {
 // usualNear leaves out record i itself and the attempt's first.
 func (p *pace) usualNear(i int) usual {
 	var perStep, net [neighbours]time.Duration
-	n, count := p.finished(), 0
+	n := p.finished()
+	count := 0
 	for distance := 1; count < neighbours && (i-distance >= 1 || i+distance < n); distance++ {
 		for _, j := range [...]int{i - distance, i + distance} {
 			if j >= 1 && j < n && count < neighbours {

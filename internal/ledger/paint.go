@@ -105,15 +105,18 @@ func (p *painter) warnOfAttempt(format string, args ...any) {
 
 // findBounds decides when the job ended, if it has.
 func (p *painter) findBounds(scanned []scannedAttempt, at event.Time) {
-	p.Interval, p.State = interval(p.scan.first, at), Unfinished
+	p.Interval = interval(p.scan.first, at)
+	p.State = Unfinished
 	if len(scanned) == 0 || p.scan.waitsInQueue() {
 		return
 	}
 	switch final := &scanned[len(scanned)-1]; {
 	case final.completed():
-		p.End, p.State = final.ended, Completed
+		p.End = final.ended
+		p.State = Completed
 	case final.ended != 0:
-		p.End, p.State = final.ended, Interrupted
+		p.End = final.ended
+		p.State = Interrupted
 	}
 }
 
@@ -292,7 +295,8 @@ func (p *painter) describeAttempts() {
 			described.FirstStep = new(a.resume)
 		}
 		if a.stepped() {
-			described.LastStep, p.LastStep = new(a.lastStep.Step), a.lastStep.Time
+			described.LastStep = new(a.lastStep.Step)
+			p.LastStep = a.lastStep.Time
 			described.LastStepEvent = a.lastStep
 			described.LastStepEvent.Revision = 0
 		}

@@ -78,13 +78,15 @@ func (s *scan) startPhase(e *event.Event) {
 	sameRankAgain := e.Ranked && p.rank == e.Rank
 	stale := steppedSince || endedLongAgo || sameRankAgain
 	if s.again.since > p.start { // it was cut off by what may prove to be a restart
-		stale, stop = true, s.again.before.last
+		stale = true
+		stop = s.again.before.last
 	}
 	switch {
 	case p.early > 0 && p.earlyAt == e.Time:
 		p.early--
 	case p.hosts > 0 && !stale:
-		p.hosts, p.lastStart = p.hosts+1, e.Time
+		p.hosts = p.hosts + 1
+		p.lastStart = e.Time
 	default:
 		if p.running() {
 			s.book(e.Phase, e.Name, s.unended(p, stop))
@@ -106,11 +108,13 @@ func (s *scan) endPhase(e *event.Event) bool {
 	}
 	switch {
 	case p.hosts > 0:
-		p.hosts, p.ends = p.hosts-1, p.ends+1
+		p.hosts = p.hosts - 1
+		p.ends = p.ends + 1
 	case p.earlyAt == e.Time:
 		p.early++
 	default:
-		p.early, p.earlyAt = 1, e.Time
+		p.early = 1
+		p.earlyAt = e.Time
 	}
 	s.keep(e, e.Phase, p)
 	return started

@@ -70,7 +70,8 @@ func (s *scan) step(e *event.Event) bool {
 // weighStep judges a step in an attempt that has stepped. A number that does not rise is either a restart or an echo:
 // the same step, logged by another host. The event's writer or rank settles which; with neither, its time does.
 func (s *scan) weighStep(e *event.Event) verdict {
-	a, number := &s.current, e.NextStep()
+	a := &s.current
+	number := e.NextStep()
 	last := &s.records[a.endRecord-1]
 	// One writer's steps may come from any of its ranks.
 	named := e.Writer != "" && a.lastStep.Writer != ""
@@ -102,8 +103,10 @@ func (s *scan) weighStep(e *event.Event) verdict {
 // weighOtherRank lets a rank take over from the one whose steps count, if it is
 // the first to restart or if that one has fallen silent.
 func (s *scan) weighOtherRank(e *event.Event) verdict {
-	a, number := &s.current, e.NextStep()
-	last, r := s.records[a.endRecord-1], s.ranks[e.Rank]
+	a := &s.current
+	number := e.NextStep()
+	last := s.records[a.endRecord-1]
+	r := s.ranks[e.Rank]
 	stays := number == r.lastStep && e.Kind == r.lastKind
 	fell := r.stepped && (number < r.lastStep || stays)
 	silent := e.Time.Sub(last.start) > echoWithin

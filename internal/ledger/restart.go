@@ -129,7 +129,9 @@ func (s *scan) setUp(e *event.Event) *setup {
 		return &s.current.setup
 	}
 	if s.again.since == 0 {
-		s.again.since, s.again.before, s.again.setup = e.Time, s.current, noSetup
+		s.again.since = e.Time
+		s.again.before = s.current
+		s.again.setup = noSetup
 	}
 	return &s.again.setup
 }

@@ -70,7 +70,8 @@ func (l *Ledger) stepTimes(bounds event.Interval) []time.Duration {
 	if l.steadyTimes == nil {
 		l.gatherStepTimes()
 	}
-	from, to := l.steadyBefore(bounds.Start), l.steadyBefore(bounds.End)
+	from := l.steadyBefore(bounds.Start)
+	to := l.steadyBefore(bounds.End)
 	return l.steadyTimes[from:max(from, to)]
 }
 
@@ -96,7 +97,8 @@ func (l *Ledger) gatherStepTimes() {
 		a.pausedRecords = slices.DeleteFunc(a.pausedRecords, func(k int) bool { return k < l.unsteady || k >= a.finished() })
 		from := l.unsteady
 		for _, to := range append(a.pausedRecords, a.finished()) {
-			times, from = a.appendStepTimes(times, from, to), to+1
+			times = a.appendStepTimes(times, from, to)
+			from = to + 1
 		}
 	}
 	l.steadyTimes = times
@@ -142,7 +144,8 @@ func (l *Ledger) IdealStepTime() time.Duration {
 	var sum, n time.Duration
 	for _, d := range times {
 		if d <= limit {
-			sum, n = sum+d, n+1
+			sum = sum + d
+			n = n + 1
 		}
 	}
 	l.ideal = sum / n
@@ -156,12 +159,14 @@ func (l *Ledger) keptSteps(bounds event.Interval) (count, highest int64) {
 		if len(a.records) == 0 || a.resume == event.NoStep {
 			continue
 		}
-		from, to := a.resume, min(a.stepAt(bounds.End), a.soundBelow)
+		from := a.resume
+		to := min(a.stepAt(bounds.End), a.soundBelow)
 		if bounds.Start > l.Start {
 			from = a.stepAt(bounds.Start)
 		}
 		if to > from {
-			count, highest = count+to-from, max(highest, to-1)
+			count = count + to - from
+			highest = max(highest, to-1)
 		}
 	}
 	return count, highest

@@ -41,16 +41,19 @@ func (p *painter) dateCheckpoints(scanned []scannedAttempt) (dated []event.Event
 		if len(slots) == 0 {
 			continue
 		}
-		chosen, category := slots[place%len(slots)], CheckpointSave
+		chosen := slots[place%len(slots)]
+		category := CheckpointSave
 		if a := chosen.owner; e.Kind == event.Save {
 			a.save(e.Step, 0)
 			a.last = max(a.last, chosen.End)
 		} else {
-			category, a.restored = CheckpointRestore, max(a.restored, e.Step)
+			category = CheckpointRestore
+			a.restored = max(a.restored, e.Step)
 		}
 		e.Time, e.Detail = chosen.Start, new(*e.Detail)
 		e.Duration = chosen.Length()
-		dated, spans = append(dated, e), append(spans, Span{Interval: chosen.Interval, Category: category})
+		dated = append(dated, e)
+		spans = append(spans, Span{Interval: chosen.Interval, Category: category})
 	}
 	if len(spans) > 0 {
 		p.warn("checkpoint entries with no plausible start time (%d) were placed: saves at the end of their step, restores before the attempt's first step", len(spans))
@@ -128,14 +131,16 @@ func (p *painter) slotsFor(e event.Event, scanned []scannedAttempt, candidates [
 // endOfStep places a save in attempt i. It returns the zero interval for one that is still to come.
 func (p *painter) endOfStep(e event.Event, scanned []scannedAttempt, i int) event.Interval {
 	a := &scanned[i]
-	logged, step := p.scan.records[a.firstLogged():a.endRecord], e.Step
+	logged := p.scan.records[a.firstLogged():a.endRecord]
+	step := e.Step
 	endsMarked := a.lastStep.Kind == event.StepEnd
 	if endsMarked {
 		step++
 	}
 	k := max(sort.Search(len(logged), func(k int) bool { return logged[k].step > step })-1, 0)
 	r := logged[k]
-	start, limit := r.start, p.End
+	start := r.start
+	limit := p.End
 	switch {
 	case k+1 < len(logged):
 		limit = logged[k+1].start

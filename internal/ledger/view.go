@@ -205,7 +205,8 @@ func (l levels) mean(counted []event.Interval) *float64 {
 	var known time.Duration
 	for _, bounds := range counted {
 		s, k := l.integrate(bounds)
-		sum, known = sum+s, known+k
+		sum = sum + s
+		known = known + k
 	}
 	if known == 0 {
 		return nil
@@ -221,7 +222,8 @@ func (l *Ledger) addStepFigures(t *Totals) {
 		times := l.stepTimes(bounds)
 		for _, d := range times {
 			deviation := max(d-ideal, ideal-d)
-			largest, sum = max(largest, deviation), sum+float64(deviation)
+			largest = max(largest, deviation)
+			sum = sum + float64(deviation)
 		}
 		count += float64(len(times))
 		steps, highest := l.keptSteps(bounds)

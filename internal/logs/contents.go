@@ -276,7 +276,8 @@ func (l *leftovers) addAll(members []Member, reason string) {
 func (c *Contents) noteLeftovers(left leftovers) {
 	var missed []Unused
 	for i, unused := range left.order {
-		f, count := left.files[i], left.counts[unused]
+		f := left.files[i]
+		count := left.counts[unused]
 		isDump := f.Segments[0].Quality == segment.Scheduler
 		onlyAlive := len(f.Readings) > 0 && !slices.ContainsFunc(f.Segments, hasAttemptEvents)
 		if len(c.Jobs) > 0 && isKernels(f.Segments[0]) {

@@ -93,7 +93,8 @@ func (f *File) decode(r *Reader, settings format.Settings, follow bool, progress
 		f.fail(err, Unreadable)
 		return
 	}
-	text.Label, text.Settings = f.label, settings
+	text.Label = f.label
+	text.Settings = settings
 	chosen, err := r.formats.choose(text)
 	if err != nil {
 		f.fail(err, Harmless)
@@ -120,7 +121,8 @@ func (f *File) decode(r *Reader, settings format.Settings, follow bool, progress
 
 // startFollowing runs the decoder as a coroutine, which hands control back whenever it comes to the file's end.
 func (f *File) startFollowing(feed *source.Feed, decoder format.Decoder) {
-	f.feed, f.decoder = feed, decoder
+	f.feed = feed
+	f.decoder = decoder
 	f.resume, f.stop = iter.Pull(func(yield func(struct{}) bool) {
 		feed.Follow(func() bool { return yield(struct{}{}) })
 		f.readErr = decoder.Read()
@@ -132,7 +134,8 @@ func (f *File) startFollowing(feed *source.Feed, decoder format.Decoder) {
 
 // readOn reads what has been added to a followed file.
 func (f *File) readOn(now source.File) {
-	feed, decoder := f.feed, f.decoder
+	feed := f.feed
+	decoder := f.decoder
 	feed.Moved(now)
 	_, waits := f.resume()
 	if errors.Is(f.readErr, source.ErrReplaced) {
@@ -160,7 +163,10 @@ func (f *File) close() {
 		f.stop()
 		f.feed.Close()
 	}
-	f.feed, f.decoder, f.resume, f.stop = nil, nil, nil, nil
+	f.feed = nil
+	f.decoder = nil
+	f.resume = nil
+	f.stop = nil
 }
 
 // Forget lets go of the steps that have been dealt with, where the file's format can. It replaces Result, and reports whether it did.
@@ -170,7 +176,8 @@ func (f *File) Forget() bool {
 		return false
 	}
 	forgetter.Forget()
-	f.Fresh, f.forgot = false, true
+	f.Fresh = false
+	f.forgot = true
 	f.collect(f.decoder)
 	return true
 }
@@ -180,14 +187,18 @@ func (f *File) Reread() { f.stale = true }
 
 func (f *File) fail(problem error, severity Severity) {
 	f.Result = format.Result{Warnings: f.Warnings, Also: f.Also, Beside: f.Beside}
-	f.Problem, f.Severity, f.summaries = problem, severity, nil
+	f.Problem = problem
+	f.Severity = severity
+	f.summaries = nil
 }
 
 // collect asks the decoder for its result, and judges what stopped it.
 func (f *File) collect(decoder format.Decoder) {
 	earlier := f.summariesByKey()
 	result, err := decoder.Result()
-	f.Result, f.Problem, f.Severity = result, nil, Harmless
+	f.Result = result
+	f.Problem = nil
+	f.Severity = Harmless
 	_, notALog := errors.AsType[format.NotALogError](cmp.Or(f.readErr, err))
 	switch {
 	case errors.Is(f.readErr, textio.ErrCutShort) && !f.IsEmpty():

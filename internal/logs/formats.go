@@ -149,7 +149,8 @@ func (f *formats) chooseUnwrapped(text format.Text) (format.Format, error) {
 func highestOf(candidates []format.Format, text format.Text) (best format.Format, top format.Bid) {
 	for _, candidate := range candidates {
 		if bid := candidate.Bid(text); bid > top {
-			best, top = candidate, bid
+			best = candidate
+			top = bid
 		}
 		if top == format.Sure {
 			break

@@ -18,7 +18,8 @@ const maxPreambleLines = 5
 
 // checkPreamble refuses a JSON export that has other text above it. Its lines would be taken for those of a log.
 func (f *formats) checkPreamble(text format.Text) error {
-	lines, skipped := 0, 0
+	lines := 0
+	skipped := 0
 	for line := range bytes.Lines(text.Head) {
 		opensJSON := line[0] == '{' || bytes.HasPrefix(line, []byte("[{")) || string(bytes.TrimSpace(line)) == "["
 		if opensJSON {

@@ -65,7 +65,9 @@ func total(title string, m *metric.Metric, how look, query, legend, across strin
 		metric.Count: "short", metric.PerSecond: "short",
 	}[m.Unit]
 	if m.Unit == metric.AcceleratorSeconds {
-		p.query, p.unit, p.description = "("+query+") / 3600", "short", p.description+" Shown in accelerator-hours."
+		p.query = "(" + query + ") / 3600"
+		p.unit = "short"
+		p.description = p.description + " Shown in accelerator-hours."
 	}
 	if how == scorecard {
 		p.width = 6

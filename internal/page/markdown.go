@@ -55,7 +55,8 @@ func (m *Markdown) Grid(g Grid) {
 	if len(g.Rows) == 0 {
 		return
 	}
-	titles, rules := "|", "|"
+	titles := "|"
+	rules := "|"
 	for _, c := range g.Columns {
 		titles += " " + EscapeMarkdown(c.Title) + " |"
 		rules += "---"

@@ -84,7 +84,8 @@ func (t *Terminal) Hanging(label, sentence string, style func(string) string) {
 	for word := range strings.FieldsSeq(human.Printable(sentence)) {
 		if line != "" && indent+text.StringWidth(line+word) > t.Width {
 			t.Line(label + style(strings.TrimSpace(line)))
-			label, line = strings.Repeat(" ", indent), ""
+			label = strings.Repeat(" ", indent)
+			line = ""
 		}
 		line += word + " "
 	}

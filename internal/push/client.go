@@ -94,7 +94,8 @@ func (c *Client) send(ctx context.Context, lines []byte, patience time.Duration,
 		return struct{}{}, last
 	}
 	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = firstPause, min(longestPause, patience/4)
+	pauses.InitialInterval = firstPause
+	pauses.MaxInterval = min(longestPause, patience/4)
 	_, _ = backoff.Retry(ctx, try, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(patience)) // last says why
 	return last
 }

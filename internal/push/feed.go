@@ -29,7 +29,8 @@ func NewFeed(m *Mirror) *Feed {
 // Update queues what makes the server's copy of a source equal to some segments. With growing, more may come soon.
 func (f *Feed) Update(source string, segments []*segment.Segment, growing bool) error {
 	out := &f.mirror.outbox
-	earlier, copies := f.sources[source], map[string]*segmentCopy{}
+	earlier := f.sources[source]
+	copies := map[string]*segmentCopy{}
 	f.sources[source] = copies
 	for _, s := range segments {
 		held := earlier[s.Key]

@@ -57,10 +57,12 @@ type sending struct {
 func (c *fileCopy) load() {
 	earlier := c.segments
 	c.segments = map[string]*segmentCopy{}
-	c.partial, c.kept = false, 0
+	c.partial = false
+	c.kept = 0
 	for key, told := range c.memo.load(c.file.Path) {
 		loaded := cmp.Or(earlier[key], &segmentCopy{})
-		loaded.told, loaded.source = told, nil
+		loaded.told = told
+		loaded.source = nil
 		c.segments[key] = loaded
 	}
 }
@@ -125,7 +127,8 @@ func (c *fileCopy) update(out *outbox, segments []sending, exists func(key strin
 		if err := held.send(out, change.sending, change.revision); err != nil {
 			return err
 		}
-		held.held, held.heldSteps = change.held, change.heldSteps
+		held.held = change.held
+		held.heldSteps = change.heldSteps
 	}
 	return c.memo.add(news)
 }
@@ -163,7 +166,8 @@ func (c *segmentCopy) send(out *outbox, s sending, r revision) error {
 	}
 	c.told, c.identity = r.told, line.Bytes()
 	c.source = s.Segment
-	c.name, c.incidental = s.name, s.incidental
+	c.name = s.name
+	c.incidental = s.incidental
 	c.leads = s.leader == nil && s.Summary.Stepped()
 	return nil
 }
@@ -206,7 +210,8 @@ func (c *fileCopy) forget() {
 	if c.keepAll || events < c.kept+worthForgetting || !c.file.Forget() {
 		return
 	}
-	c.partial, c.kept = true, 0
+	c.partial = true
+	c.kept = 0
 	same := len(c.file.Segments) == len(before)
 	for _, s := range c.file.Segments {
 		held := c.segments[s.Key]

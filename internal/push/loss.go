@@ -72,7 +72,8 @@ func (m *Mirror) resendLost() {
 		file.resend(keys)
 	}
 	clear(seen.lost)
-	m.polled, m.readings = nil, nil
+	m.polled = nil
+	m.readings = nil
 }
 
 // recall is for a job that has a new segment, whose receipt could show no loss. It describes an earlier one again.

@@ -138,7 +138,8 @@ func (m *memo) compact() error {
 	if err != nil {
 		return err
 	}
-	m.size, m.compactSize = len(line), len(line)
+	m.size = len(line)
+	m.compactSize = len(line)
 	return outfile.Write(m.path, func(w io.Writer) error {
 		_, err := w.Write(line)
 		return err

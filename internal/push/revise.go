@@ -35,7 +35,8 @@ func pair(a, b []event.Event, visit func(inA, inB *event.Event)) {
 			b = b[1:]
 		default:
 			visit(&a[0], &b[0])
-			a, b = a[1:], b[1:]
+			a = a[1:]
+			b = b[1:]
 		}
 	}
 }

@@ -59,13 +59,16 @@ var leadingDays = regexp.MustCompile(`^([\d.]+)d(.*)$`)
 func Duration(text string) (time.Duration, error) {
 	seconds, err := strconv.ParseFloat(text, 64)
 	if err != nil {
-		days, rest := "0", text
+		days := "0"
+		rest := text
 		if m := leadingDays.FindStringSubmatch(text); m != nil {
-			days, rest = m[1], cmp.Or(m[2], "0")
+			days = m[1]
+			rest = cmp.Or(m[2], "0")
 		}
 		wholeDays, daysErr := strconv.ParseFloat(days, 64)
 		d, restErr := time.ParseDuration(rest)
-		seconds, err = wholeDays*24*3600+d.Seconds(), errors.Join(daysErr, restErr)
+		seconds = wholeDays*24*3600 + d.Seconds()
+		err = errors.Join(daysErr, restErr)
 	}
 	const century = 100 * 365 * 24 * 3600
 	if err != nil || !(seconds >= 0 && seconds <= century) {
@@ -96,7 +99,8 @@ func Period(from, to, month string, zone *time.Location) (period event.Interval,
 		} else if err != nil {
 			return period, fmt.Errorf("month: %q is not one such as 2026-04", month)
 		}
-		from, to = first.Format(time.DateOnly), first.AddDate(0, 1, 0).Format(time.DateOnly)
+		from = first.Format(time.DateOnly)
+		to = first.AddDate(0, 1, 0).Format(time.DateOnly)
 	}
 	if from != "" {
 		if period.Start, err = Time(from, zone); err != nil {

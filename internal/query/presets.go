@@ -36,7 +36,9 @@ func IsPreset(name string) bool {
 // PagePeriod reads a page's period, in the zone of now: a preset, or what Period reads.
 // "through" is its last day, in place of "to".
 func PagePeriod(values url.Values, now time.Time) (event.Interval, error) {
-	from, to, month := values.Get("from"), values.Get("to"), values.Get("month")
+	from := values.Get("from")
+	to := values.Get("to")
+	month := values.Get("month")
 	if through := values.Get("through"); through != "" {
 		last, err := time.Parse(time.DateOnly, through)
 		if err != nil {

@@ -57,7 +57,8 @@ var seed = maphash.MakeSeed()
 // ExpectWaits makes room for the first n.
 func (s *Set) ExpectWaits(n int) {
 	if s.places == nil {
-		s.places, s.waits = make(map[uint64]int32, n), make([]placement.Wait, 0, n)
+		s.places = make(map[uint64]int32, n)
+		s.waits = make([]placement.Wait, 0, n)
 	}
 }
 
@@ -67,7 +68,8 @@ func (s *Set) AddWait(w placement.Wait) {
 	for hash := maphash.String(seed, w.ID) - maphash.String(seed, w.Source); ; hash++ {
 		i, taken := s.places[hash]
 		if !taken {
-			s.places[hash], s.waits = int32(len(s.waits)), append(s.waits, w)
+			s.places[hash] = int32(len(s.waits))
+			s.waits = append(s.waits, w)
 			return
 		} else if held := &s.waits[i]; held.IsSameAs(w) {
 			if w.Replaces(*held) {

@@ -87,7 +87,8 @@ func NewJob(subject Subject, options Options) *Job {
 		j.SchedulingGoodputPercent = percent(t.Allocated.Seconds(), t.Total.Seconds())
 	}
 	if productive := t.Time[ledger.Productive].Seconds(); !l.StepsUnknown {
-		j.GoodputPercent, j.ProductiveSteps = percent(productive, t.Total.Seconds()), &t.ProductiveSteps
+		j.GoodputPercent = percent(productive, t.Total.Seconds())
+		j.ProductiveSteps = &t.ProductiveSteps
 		if l.HasScheduler {
 			j.RuntimeGoodputPercent = percent(productive, t.Allocated.Seconds())
 		}
@@ -250,7 +251,8 @@ func (s *CheckpointStats) add(all []ledger.Checkpoint, kind event.Kind, tier eve
 		} else if c.Timing == event.Estimated {
 			s.Estimated++
 		}
-		lengths, sum = append(lengths, c.Length()), sum+c.Length()
+		lengths = append(lengths, c.Length())
+		sum = sum + c.Length()
 	}
 	if len(lengths) > 0 {
 		s.CumulativeSeconds, s.MaxSeconds, s.MedianSeconds = new(seconds(sum)), new(seconds(slices.Max(lengths))), new(seconds(stats.Median(lengths)))

@@ -24,7 +24,8 @@ type StepRecord struct {
 // StepRecords yields the records that start in the job's window, in order of time. It needs the Ledger.
 func (j *Job) StepRecords() iter.Seq[StepRecord] {
 	return func(yield func(StepRecord) bool) {
-		counted, ideal := j.Totals.Counted, j.Ledger.IdealStepTime()
+		counted := j.Totals.Counted
+		ideal := j.Ledger.IdealStepTime()
 		for r := range j.Ledger.Records() {
 			for len(counted) > 0 && counted[0].End <= r.Start {
 				counted = counted[1:]

@@ -56,8 +56,10 @@ func (l *accessLog) flushUntil(ctx context.Context) {
 		}
 		last := ctx.Err() != nil
 		l.Lock()
-		lines, dropped := l.lines, l.dropped
-		l.lines, l.dropped = spare[:0], 0
+		lines := l.lines
+		dropped := l.dropped
+		l.lines = spare[:0]
+		l.dropped = 0
 		l.Unlock()
 		spare = lines
 		if len(lines) > 0 {

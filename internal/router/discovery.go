@@ -26,7 +26,8 @@ type discovery struct {
 }
 
 func (d *discovery) follow(ctx context.Context) {
-	r, ticks := d.router, time.Tick(d.router.CheckEvery)
+	r := d.router
+	ticks := time.Tick(d.router.CheckEvery)
 	for round := 1; ; round++ {
 		select {
 		case <-ticks:
@@ -103,11 +104,13 @@ func (d *discovery) reconcile(ctx context.Context) (checked []chan struct{}) {
 				p.replicas[name] = newReplica(name, base)
 			}
 			r := p.replicas[name]
-			r.backend, r.removed = backend, false
+			r.backend = backend
+			r.removed = false
 			if r.stopProbing == nil {
 				watching, stop := context.WithCancel(ctx)
 				w := &prober{router: d.router, replica: r, checked: make(chan struct{})}
-				r.stopProbing, checked = stop, append(checked, w.checked)
+				r.stopProbing = stop
+				checked = append(checked, w.checked)
 				d.router.workers.Go(func() { w.run(watching) })
 			}
 		}

@@ -47,7 +47,8 @@ func (l *decisionLog) add(d *schedule.Decision) {
 	slot := &l.ring[l.count%keptDecisions]
 	*slot = decision{*d, d.Now, d.Request.Model, d.Request.Tokens, len(d.Candidates), slot.names[:0], slot.scores[:0]}
 	for _, i := range best {
-		slot.names, slot.scores = append(slot.names, d.Candidates[i].Name), append(slot.scores, d.Totals[i])
+		slot.names = append(slot.names, d.Candidates[i].Name)
+		slot.scores = append(slot.scores, d.Totals[i])
 		for _, scores := range d.Scores {
 			slot.scores = append(slot.scores, scores[i])
 		}

@@ -41,7 +41,8 @@ func writeJSON(w http.ResponseWriter, value any) {
 }
 
 func (r *Router) listModels(w http.ResponseWriter, _ *http.Request) {
-	models, list := r.pool.models(), []any{}
+	models := r.pool.models()
+	list := []any{}
 	for _, id := range slices.Sorted(maps.Keys(models)) {
 		list = append(list, models[id])
 	}

@@ -111,7 +111,8 @@ func (p *pool) configure(c config.Config) {
 	p.policy, p.slo, p.shed, p.scheduler.ShedTTFT, p.scheduler.ShedTPOT = c.Policy, cmp.Or(c.SLO, slo.Default), c.Shed, 0, 0
 	p.sloText = p.slo.String()
 	if c.Shed {
-		p.scheduler.ShedTTFT, p.scheduler.ShedTPOT = c.SLO.TTFT, c.SLO.TPOT
+		p.scheduler.ShedTTFT = c.SLO.TTFT
+		p.scheduler.ShedTPOT = c.SLO.TPOT
 	}
 }
 

@@ -96,7 +96,8 @@ func (r *Router) keyFor(variable string) string {
 // checkHealth takes a replica with no /health for healthy, as long as it answers. SGLang's waits
 // up to 20 s for a token when it is busy, so a replica whose check is only slow is avoided, but not down.
 func (pr *prober) checkHealth(ctx context.Context, timeout time.Duration, listModels bool) {
-	p, r := pr.router.pool, pr.replica
+	p := pr.router.pool
+	r := pr.replica
 	p.Lock()
 	began := p.now()
 	r.slowFrom = began + pr.soon()
@@ -147,7 +148,8 @@ func (pr *prober) listModels(ctx context.Context) {
 	for _, model := range listed {
 		limit = max(limit, model.ContextLimit)
 	}
-	p, r := pr.router.pool, pr.replica
+	p := pr.router.pool
+	r := pr.replica
 	p.Lock()
 	defer p.Unlock()
 	hasSameNames := slices.Equal(slices.Sorted(maps.Keys(listed)), slices.Sorted(maps.Keys(r.listed)))

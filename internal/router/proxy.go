@@ -71,7 +71,8 @@ func (r *Router) proxy(w http.ResponseWriter, inbound *http.Request, to route) {
 	switch {
 	case refusal == nil:
 	case inbound.Context().Err() != nil:
-		x.entry.Status, x.entry.Outcome = statusClientLeft, slo.Cancelled
+		x.entry.Status = statusClientLeft
+		x.entry.Outcome = slo.Cancelled
 		x.refuse(errClientLeft)
 	default:
 		x.entry.Status, x.entry.Outcome = refusal.Status, outcomeOf(refusal.Status)
@@ -129,7 +130,10 @@ func (x *exchange) receive() *wire.Error {
 		x.request.IsFollowUp = parsed.IsFollowUp
 		x.request.Session = parsed.Session(x.inbound.Header)
 	}
-	x.entry.Model, x.entry.Stream, x.entry.PromptTokens, x.entry.TokensEstimated = textio.Clip(parsed.Model, textio.MaxNameBytes), parsed.Stream, &x.request.Tokens, true
+	x.entry.Model = textio.Clip(parsed.Model, textio.MaxNameBytes)
+	x.entry.Stream = parsed.Stream
+	x.entry.PromptTokens = &x.request.Tokens
+	x.entry.TokensEstimated = true
 	x.choices = parsed.Choices
 	if !x.route.hasPrompt {
 		x.entry.PromptTokens = nil
@@ -154,7 +158,8 @@ func (x *exchange) dispatch() *wire.Error {
 		if b, err = x.pool.book(x.inbound.Context(), &x.request, &x.demand, x.firstCheckTime()); err != nil {
 			break
 		}
-		x.entry.Attempts, x.entry.Replica = len(x.failures)+1, b.replica.Name
+		x.entry.Attempts = len(x.failures) + 1
+		x.entry.Replica = b.replica.Name
 		x.entry.Model = cmp.Or(b.group.name, x.entry.Model)
 		x.placedAt = time.Now()
 		x.entry.Accelerators = b.accelerators
@@ -232,7 +237,8 @@ func (x *exchange) attempt(b booking) (f *failure) {
 		a.silence.Stop()
 		unwatch()
 		if x.inbound.Context().Err() != nil && !a.outcome.Complete {
-			a.outcome.Abandoned, a.verdict = true, inconclusive
+			a.outcome.Abandoned = true
+			a.verdict = inconclusive
 		} else if f != nil && f.fault == lost && context.Cause(ctx) != nil {
 			f.err = errSilent
 		}
@@ -288,7 +294,8 @@ func copyHeaders(to, from http.Header) {
 
 func (x *exchange) outbound(ctx context.Context, b booking) *http.Request {
 	target := *b.replica.base
-	target.Path, target.RawQuery = target.Path+x.path, x.inbound.URL.RawQuery
+	target.Path = target.Path + x.path
+	target.RawQuery = x.inbound.URL.RawQuery
 	header := make(http.Header, len(x.inbound.Header)+1)
 	copyHeaders(header, x.inbound.Header)
 	delete(header, "Accept-Encoding") // a compressed answer could not be watched

@@ -117,7 +117,9 @@ func (a *relay) breakOff(clientLeft bool) {
 	// Many clients hang up once they have the last event.
 	a.finish(false)
 	if clientLeft && !a.outcome.Complete && !a.watcher.Failed {
-		a.entry.Outcome, a.outcome.Abandoned, a.verdict = slo.Cancelled, true, inconclusive
+		a.entry.Outcome = slo.Cancelled
+		a.outcome.Abandoned = true
+		a.verdict = inconclusive
 	}
 	_ = a.control.Flush() // what did come is the client's
 	panic(http.ErrAbortHandler)
@@ -132,7 +134,9 @@ func (a *relay) noteOutput(now time.Time) {
 	a.chunks = w.Chunks
 	a.lastAt = now
 	if isFirst {
-		a.firstAt, a.toldAt, a.told = now, now, w.Longest
+		a.firstAt = now
+		a.toldAt = now
+		a.told = w.Longest
 		a.pool.Lock()
 		a.booking.FirstToken(a.pool.now())
 		a.pool.Unlock()
@@ -146,13 +150,15 @@ func (a *relay) tellProgress() {
 		a.pool.Lock()
 		defer a.pool.Unlock()
 		a.booking.Progress(a.watcher.Longest-a.told, a.lastAt.Sub(a.toldAt), a.pool.now())
-		a.told, a.toldAt = a.watcher.Longest, a.lastAt
+		a.told = a.watcher.Longest
+		a.toldAt = a.lastAt
 	}
 }
 
 // finish works out the answer's figures. whole says that its body was read to the end.
 func (a *relay) finish(whole bool) {
-	w, e := &a.watcher, &a.entry
+	w := &a.watcher
+	e := &a.entry
 	if whole {
 		w.Close()
 	}
@@ -163,7 +169,8 @@ func (a *relay) finish(whole bool) {
 		e.PromptTokens = &w.PromptTokens
 	}
 	if tokens == 0 && w.IsStream || !w.Ended { // the usage of a stream that was cut is of its beginning
-		tokens, e.TokensEstimated = max(tokens, w.Chunks), true
+		tokens = max(tokens, w.Chunks)
+		e.TokensEstimated = true
 	}
 	if tokens > 0 || !e.TokensEstimated {
 		e.OutputTokens = &tokens
@@ -175,7 +182,8 @@ func (a *relay) finish(whole bool) {
 	}
 	if a.outcome = (schedule.Outcome{Complete: w.Ended && !w.Failed, OutputTokens: tokens / a.choices}); a.outcome.Complete {
 		a.verdict = served
-		a.outcome.PromptTokens, a.outcome.Cached = w.PromptTokens, w.Cached
+		a.outcome.PromptTokens = w.PromptTokens
+		a.outcome.Cached = w.Cached
 		a.outcome.MayOmitZero = w.API == wire.Chat && a.route.hasPrompt
 		return
 	}

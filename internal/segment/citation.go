@@ -47,7 +47,8 @@ func (s *Summary) endsBefore(e *event.Event) bool {
 
 // IsCitedAs reports whether a path, given from any folder and before any rotation, can mean this file.
 func (s *Source) IsCitedAs(path string) bool {
-	own, cited := Unrotated(s.Path), Unrotated(path)
+	own := Unrotated(s.Path)
+	cited := Unrotated(path)
 	if filepath.IsAbs(cited) { // the logs may have been moved since
 		cited = filepath.Base(cited)
 	}

@@ -13,7 +13,8 @@ import (
 func Unrotated(path string) string {
 	path = strings.TrimSuffix(strings.TrimSuffix(path, ".gz"), ".zst")
 	bare := strings.TrimRight(path, "0123456789.-_")
-	suffix, extension := path[len(bare):], filepath.Ext(bare)
+	suffix := path[len(bare):]
+	extension := filepath.Ext(bare)
 	if len(suffix) < 2 || extension == "" || !strings.ContainsAny(suffix[:1], ".-") {
 		return path
 	}

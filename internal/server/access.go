@@ -56,9 +56,11 @@ func (s *Server) signedIn(r *http.Request) bool {
 // refusal is nil if the request may go on.
 func (s *Server) refusal(r *http.Request) *problem {
 	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
-	needed, side := s.Access.WriteToken, "write"
+	needed := s.Access.WriteToken
+	side := "write"
 	if reads {
-		needed, side = s.Access.ReadToken, "read"
+		needed = s.Access.ReadToken
+		side = "read"
 	}
 	given := web.BearerToken(r)
 	switch {

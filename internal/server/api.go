@@ -203,7 +203,8 @@ func (s *Server) listJobs(ctx context.Context, in *jobsQuery) (*answer[jobList],
 func (s *Server) getJob(ctx context.Context, in *JobQuery) (*answer[*report.Job], error) {
 	out := &answer[*report.Job]{}
 	return out, s.withJob(ctx, *in, func(j *report.Job) error {
-		out.Body, j.Ledger = j, nil
+		out.Body = j
+		j.Ledger = nil
 		return nil
 	})
 }

@@ -42,7 +42,10 @@ func (breakdown) Schema(huma.Registry) *huma.Schema {
 func newAPI(routes *http.ServeMux, version string) huma.API {
 	config := huma.DefaultConfig("chiphours", version)
 	// The framework's own page of docs would load a script from elsewhere.
-	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "/api/v1/openapi", "", "", nil
+	config.OpenAPIPath = "/api/v1/openapi"
+	config.DocsPath = ""
+	config.SchemasPath = ""
+	config.CreateHooks = nil
 	config.RejectUnknownQueryParameters = true
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
 		"token": {Type: "http", Scheme: "bearer", Description: "The read token for GET, the write token for POST, and the admin token for DELETE."},

@@ -128,7 +128,8 @@ func (g *generator) allocate(attempts ...[]Moment) int {
 	const layout = "2006-01-02T15:04:05"
 	submitted := attempts[0][0].At.Add(-time.Minute)
 	for i, moments := range attempts {
-		start, end := moments[0].At.Add(-5*time.Second), moments[len(moments)-1].At.Add(2*time.Second)
+		start := moments[0].At.Add(-5 * time.Second)
+		end := moments[len(moments)-1].At.Add(2 * time.Second)
 		state := map[string]string{"": "COMPLETED", "TIME LIMIT": "TIMEOUT", "PREEMPTION": "PREEMPTED", "NODE FAILURE": "NODE_FAIL"}[moments[0].Reason]
 		if i+1 < len(attempts) {
 			state = "REQUEUED"
@@ -142,10 +143,14 @@ func (g *generator) allocate(attempts ...[]Moment) int {
 
 // sweep is runs that differ only in their losses, and start at once or one after another.
 func (g *generator) sweep(folder string) {
-	j, framework := g.job(0), g.anyFramework()
-	inTurn, withMetrics, ownFolders := g.IntN(2) == 0, g.IntN(2) == 0, g.IntN(2) == 0
+	j := g.job(0)
+	framework := g.anyFramework()
+	inTurn := g.IntN(2) == 0
+	withMetrics := g.IntN(2) == 0
+	ownFolders := g.IntN(2) == 0
 	for range 2 + g.IntN(5) {
-		p, moments := g.printer(), j.Play()[0]
+		p := g.printer()
+		moments := j.Play()[0]
 		name := folder + p.Run + ".log"
 		files := map[string]string{}
 		if ownFolders {
@@ -164,14 +169,17 @@ func (g *generator) sweep(folder string) {
 
 // requeued keeps its Slurm id, and appends to one file.
 func (g *generator) requeued(folder string) {
-	j, p := g.job(1+g.IntN(3)), g.printer()
+	j := g.job(1 + g.IntN(3))
+	p := g.printer()
 	id := g.allocate(j.Play()...)
 	g.add(j, map[string]string{fmt.Sprintf("%sslurm-%d.out", folder, id): p.Appended(g.anyFramework(), j.Play(), id)})
 }
 
 // chain is submitted anew for each attempt. Another job may load its first checkpoint while it goes on.
 func (g *generator) chain(folder string) {
-	j, p, framework := g.job(1+g.IntN(3)), g.printer(), g.oneOf("megatron", "torchtitan", "nemo")
+	j := g.job(1 + g.IntN(3))
+	p := g.printer()
+	framework := g.oneOf("megatron", "torchtitan", "nemo")
 	files := map[string]string{}
 	for _, moments := range j.Play() {
 		id := g.allocate(moments)
@@ -185,7 +193,8 @@ func (g *generator) chain(folder string) {
 	second := j.Play()[1]
 	var moments []Moment
 	for _, m := range second[:3] {
-		m.At, m.Reason = m.At.Add(41*time.Second+j.StepTime), ""
+		m.At = m.At.Add(41*time.Second + j.StepTime)
+		m.Reason = ""
 		moments = append(moments, m)
 	}
 	moments = append(moments, Moment{What: "done", At: moments[2].At.Add(time.Minute), Total: j.Total})
@@ -196,8 +205,11 @@ func (g *generator) chain(folder string) {
 
 // ranks each print every line, a few milliseconds apart, to a file of their own or to one with prefixes.
 func (g *generator) ranks(folder string) {
-	j, p, framework := g.job(g.IntN(3)), g.printer(), g.oneOf("torchtitan", "old torchtitan", "maxtext")
-	count, oneFile := 2+g.IntN(14), g.IntN(3) == 0
+	j := g.job(g.IntN(3))
+	p := g.printer()
+	framework := g.oneOf("torchtitan", "old torchtitan", "maxtext")
+	count := 2 + g.IntN(14)
+	oneFile := g.IntN(3) == 0
 	files := map[string]string{}
 	write := func(name string, rank int, m Moment) {
 		m.At = m.At.Add(time.Duration(rank) * time.Millisecond)
@@ -222,7 +234,8 @@ func (g *generator) ranks(folder string) {
 
 // retry dies before its first save, and another run then starts from scratch beside it. Nothing shows them to be one job.
 func (g *generator) retry(folder string) {
-	j, framework := g.job(0), g.anyFramework()
+	j := g.job(0)
+	framework := g.anyFramework()
 	died := j
 	died.Attempts = []Attempt{{j.SaveEvery - 1, time.Second, "NODE FAILURE"}}
 	moments := died.Play()[0]
@@ -235,7 +248,9 @@ func (g *generator) retry(folder string) {
 
 // rotated has its one log cut in the middle of its steps.
 func (g *generator) rotated(folder string) {
-	j, p, framework := g.job(0), g.printer(), g.oneOf("megatron", "torchtitan", "maxtext")
+	j := g.job(0)
+	p := g.printer()
+	framework := g.oneOf("megatron", "torchtitan", "maxtext")
 	moments := j.Play()[0]
 	cut := len(moments)/3 + g.IntN(len(moments)/3)
 	files := map[string]string{}

@@ -51,7 +51,8 @@ func Play(start time.Time, attempts []Attempt) [][]Moment {
 
 // Play returns the moments of each attempt.
 func (j Job) Play() (attempts [][]Moment) {
-	now, saved := j.Start, 0
+	now := j.Start
+	saved := 0
 	for _, attempt := range j.Attempts {
 		var moments []Moment
 		add := func(what string, length time.Duration, step int) {

@@ -131,7 +131,8 @@ func (r *repair) judge(before *rise, lastIndex, i int) {
 	if !enoughAfter {
 		return
 	}
-	last, p := before.last(), r.point(i)
+	last := before.last()
+	p := r.point(i)
 	perStep, stride := before.usual()
 	if p.Step-last.Step > strideFactor*stride {
 		return
@@ -191,7 +192,8 @@ func (r *repair) follow(last Point, lastIndex, i int) {
 
 // firstFallen returns the first point after one step that is already on the clock of the next, at index i.
 func (r *repair) firstFallen(lastIndex, i int) int {
-	last, next := r.point(lastIndex), r.point(i)
+	last := r.point(lastIndex)
+	next := r.point(i)
 	for between := lastIndex + 1; between < i; between++ {
 		p := r.point(between)
 		dated := p.Time != 0 && p.Step == event.NoStep
@@ -238,6 +240,7 @@ func (r *rise) usual() (perStep float64, stride int64) {
 
 // delay returns by how many nanoseconds the steps took longer than usual.
 func (r *rise) delay(perStep float64) float64 {
-	first, last := r.steps[0], r.last()
+	first := r.steps[0]
+	last := r.last()
 	return float64(last.Time.Sub(first.Time)) - perStep*float64(last.Step-first.Step)
 }

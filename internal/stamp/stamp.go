@@ -102,7 +102,9 @@ func parsePlain(text string) (at event.Time, ok bool) {
 	if pair(0) != 20 || year == notDigits {
 		return 0, false
 	}
-	hour, minute, second := pair(11), pair(14), pair(17)
+	hour := pair(11)
+	minute := pair(14)
+	second := pair(17)
 	if hour > 23 || minute > 59 || second > 59 {
 		return 0, false
 	}

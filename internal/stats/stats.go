@@ -47,9 +47,11 @@ func MedianDistance[T ~int64](values []T, from T) T {
 		}
 		// The median's rank in the sample is within three standard deviations of its middle.
 		margin := 3 * int(math.Sqrt(float64(root)))
-		low, high := Nth(sample, 2*root-margin), Nth(sample, 2*root+margin)
+		low := Nth(sample, 2*root-margin)
+		high := Nth(sample, 2*root+margin)
 		if below, near := between(values, from, low, high); below <= (n-1)/2 && n/2 < below+len(near) {
-			lower, upper := Nth(near, (n-1)/2-below), Nth(near, n/2-below)
+			lower := Nth(near, (n-1)/2-below)
+			upper := Nth(near, n/2-below)
 			return lower + (upper-lower)/2
 		}
 	}
@@ -69,7 +71,8 @@ func between[T ~int64](values []T, from, low, high T) (below int, near []T) {
 			under += uint64(d-low) >> 63
 			count += 1 - uint64((d-low)|(high-d))>>63
 		}
-		below, near = below+int(under), append(near, found[:count]...)
+		below = below + int(under)
+		near = append(near, found[:count]...)
 	}
 	return below, near
 }
@@ -89,7 +92,8 @@ func Nth[T ~int64](values []T, n int) T {
 				return pivot
 			}
 		}
-		values, n = values[below:], n-below
+		values = values[below:]
+		n = n - below
 	}
 	slices.Sort(values)
 	return values[n]

@@ -125,7 +125,9 @@ func (g *guard) look(now time.Time, request watch.Request) (watch.Sight, bool) {
 	if sight.Verdict.Gap != g.gap {
 		g.gap = sight.Verdict.Gap
 		g.notBefore = g.lookedAt
-		g.warned, g.told, g.wasWriting = false, false, false
+		g.warned = false
+		g.told = false
+		g.wasWriting = false
 		g.written = sample{}
 	}
 	g.lookedAt = now

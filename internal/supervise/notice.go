@@ -71,7 +71,9 @@ func (s *supervisor) tellOfHang(h *hang, account *watch.Account) {
 	// A rank that crashed is the cause, and those that linger are only its victims.
 	if account != nil && account.Failure != nil && account.Failure.Kind != n.Kind {
 		f := account.Failure
-		n.Kind, n.Ranks, n.Nodes = f.Kind, f.Ranks, f.Nodes
+		n.Kind = f.Kind
+		n.Ranks = f.Ranks
+		n.Nodes = f.Nodes
 		n.Text = f.Summary
 	}
 	n.Text += afterStep(account)
@@ -94,7 +96,9 @@ func (s *supervisor) tellOfFailure(o outcome, account *watch.Account) {
 	n.Text = fmt.Sprintf("The command exited with status %d.", o.exit.Status)
 	if account != nil && account.Failure != nil {
 		f := account.Failure
-		n.Kind, n.Ranks, n.Nodes = f.Kind, f.Ranks, f.Nodes
+		n.Kind = f.Kind
+		n.Ranks = f.Ranks
+		n.Nodes = f.Nodes
 		n.Text = f.Summary + " " + n.Text + afterStep(account)
 		if f.LostSeconds != nil {
 			n = withCost(n, *f.LostSeconds, account)

@@ -61,7 +61,8 @@ func Start(t testing.TB, command *exec.Cmd) *Process {
 	log, err := os.Create(p.log)
 	Must(t, err)
 	defer log.Close()
-	command.Stdout, command.Stderr = log, log
+	command.Stdout = log
+	command.Stderr = log
 	Must(t, command.Start())
 	t.Cleanup(func() {
 		p.Stop(os.Kill)

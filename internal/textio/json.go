@@ -66,7 +66,9 @@ func (o *objects) split(data []byte, atEOF bool) (int, []byte, error) {
 	object := data[start : start+end]
 	o.number = o.next + bytes.Count(data[:start], []byte("\n"))
 	o.next = o.number + bytes.Count(object, []byte("\n"))
-	o.offset, o.depth, o.inString = 0, 0, false
+	o.offset = 0
+	o.depth = 0
+	o.inString = false
 	return start + end, object, nil
 }
 

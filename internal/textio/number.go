@@ -54,7 +54,8 @@ func (p *WholeNumbers) Parse(text string, line int) (n float64, doubtful bool, e
 		if doubtful = strings.HasSuffix(text, "000"); !doubtful {
 			p.grouped = true
 		} else if p.doubt == "" {
-			p.doubt, p.doubtLine = strings.Clone(text), line
+			p.doubt = strings.Clone(text)
+			p.doubtLine = line
 		}
 		text = text[:len(text)-len(",000")] + text[len(text)-len("000"):]
 	} else if marks := strings.Count(text, ",") + strings.Count(text, "."); marks == 1 {

@@ -15,7 +15,8 @@ import (
 
 // SameSecret takes the same time whatever it is given.
 func SameSecret(a, b string) bool {
-	digestA, digestB := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
+	digestA := sha256.Sum256([]byte(a))
+	digestB := sha256.Sum256([]byte(b))
 	return hmac.Equal(digestA[:], digestB[:])
 }
 
@@ -46,7 +47,9 @@ type Options struct {
 
 // Serve returns once ctx is done and the requests under way have been answered. It cuts off clients that are slow with their headers.
 func Serve(ctx context.Context, server *http.Server, listener net.Listener, options Options) error {
-	server.ReadHeaderTimeout, server.IdleTimeout, server.MaxHeaderBytes = 10*time.Second, 2*time.Minute, 64<<10
+	server.ReadHeaderTimeout = 10 * time.Second
+	server.IdleTimeout = 2 * time.Minute
+	server.MaxHeaderBytes = 64 << 10
 	server.ErrorLog = slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn)
 	failed := make(chan error, 1)
 	go func() {

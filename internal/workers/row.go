@@ -22,7 +22,8 @@ func runs[T any, K comparable](list []T, key func(T) K) (all [][]T) {
 		for n < len(list) && key(list[n]) == key(list[0]) {
 			n++
 		}
-		all, list = append(all, list[:n]), list[n:]
+		all = append(all, list[:n])
+		list = list[n:]
 	}
 	return all
 }
@@ -56,9 +57,11 @@ func newRow(snapshots []*Snapshot, top int) *Row {
 	for _, lives := range runs(snapshots, func(s *Snapshot) string { return s.Source }) {
 		lives = slices.SortedStableFunc(slices.Values(lives), func(a, b *Snapshot) int { return cmp.Compare(a.Time, b.Time) })
 		last := lives[len(lives)-1]
-		r.Sources, latest = append(r.Sources, last.Source), max(latest, last.Time)
+		r.Sources = append(r.Sources, last.Source)
+		latest = max(latest, last.Time)
 		if last.Error != "" {
-			r.Reachable, r.Error = false, &last.Error
+			r.Reachable = false
+			r.Error = &last.Error
 		}
 		lives = slices.DeleteFunc(lives, func(s *Snapshot) bool { return len(s.Stats)+len(s.Hitters)+len(s.States) == 0 })
 		if last.Source != ProfilerSource {
@@ -72,7 +75,8 @@ func newRow(snapshots []*Snapshot, top int) *Row {
 			}
 			r.worldSize = life.WorldSize
 			if len(life.Hitters) > 0 {
-				table, tables = joined(table, life.Hitters, add), tables+1
+				table = joined(table, life.Hitters, add)
+				tables = tables + 1
 			}
 		}
 		r.table = joined(r.table, table, func(a, b float64) float64 { return max(a, b) })
@@ -81,10 +85,12 @@ func newRow(snapshots []*Snapshot, top int) *Row {
 		}
 		r.addStates(lives)
 	}
-	r.Time, r.gaps = knownTime(latest), r.HittersAreLowerBounds && tables > 1
+	r.Time = knownTime(latest)
+	r.gaps = r.HittersAreLowerBounds && tables > 1
 	r.Hitters = topOf(r.table, top, func(string) bool { return r.gaps })
 	if seconds, timed := r.Stats[ReportSeconds]; timed && reportsIn(r.Stats) > 0 {
-		r.SecondsPerReport, r.PerReportIsUpperBound = new(tidy(seconds/reportsIn(r.Stats))), r.Stats[ReportsSeen] > r.Stats[ReportCount]
+		r.SecondsPerReport = new(tidy(seconds / reportsIn(r.Stats)))
+		r.PerReportIsUpperBound = r.Stats[ReportsSeen] > r.Stats[ReportCount]
 	}
 	return r
 }
@@ -143,6 +149,7 @@ func (r *Row) addStates(lives []*Snapshot) {
 		}
 	}
 	if len(seen) > len(r.States) {
-		r.States, r.State = seen, current
+		r.States = seen
+		r.State = current
 	}
 }

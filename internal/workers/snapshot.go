@@ -68,15 +68,21 @@ type State struct {
 func (s *Snapshot) Absorb(other *Snapshot) {
 	s.WorldSize = max(s.WorldSize, other.WorldSize)
 	if s.Stats == nil {
-		s.Stats, s.Error = make(map[string]float64, len(other.Stats)), other.Error
+		s.Stats = make(map[string]float64, len(other.Stats))
+		s.Error = other.Error
 	}
 	age := cmp.Compare(other.Time, s.Time)
 	switch age {
 	case 1:
 		maps.DeleteFunc(s.Stats, func(name string, _ float64) bool { return Describe(name).Kind.isLevel() })
-		s.Time, s.Host, s.Cut, s.Error = other.Time, other.Host, other.Cut, other.Error
+		s.Time = other.Time
+		s.Host = other.Host
+		s.Cut = other.Cut
+		s.Error = other.Error
 	case 0: // a block that was half written is later read whole
-		s.Host, s.Cut, s.Error = max(s.Host, other.Host), s.Cut || other.Cut, min(s.Error, other.Error)
+		s.Host = max(s.Host, other.Host)
+		s.Cut = s.Cut || other.Cut
+		s.Error = min(s.Error, other.Error)
 	}
 	for name, value := range other.Stats {
 		if age >= 0 || !Describe(name).Kind.isLevel() {
@@ -125,7 +131,8 @@ func Distinct(table []Hitter) (distinct []Hitter) {
 		if i, found := places[h.Name]; found {
 			distinct[i].join(h, add)
 		} else {
-			places[h.Name], distinct = len(distinct), append(distinct, h)
+			places[h.Name] = len(distinct)
+			distinct = append(distinct, h)
 		}
 	}
 	return distinct

@@ -139,8 +139,11 @@ func Summarize(jobs []Job, top int) *Summary {
 		for _, row := range slices.Concat(rows[Worker], rows[Coordinator], rows[Merged]) {
 			row.Worker = prefix + row.Worker
 		}
-		s.Workers, s.Coordinators, s.Merged = append(s.Workers, rows[Worker]...), append(s.Coordinators, rows[Coordinator]...), append(s.Merged, rows[Merged]...)
-		counted, peers = slices.Concat(counted, rows[Worker], s.standIns(rows[Merged], rows[Worker])), append(peers, rows[Worker])
+		s.Workers = append(s.Workers, rows[Worker]...)
+		s.Coordinators = append(s.Coordinators, rows[Coordinator]...)
+		s.Merged = append(s.Merged, rows[Merged]...)
+		counted = slices.Concat(counted, rows[Worker], s.standIns(rows[Merged], rows[Worker]))
+		peers = append(peers, rows[Worker])
 	}
 	s.addTotal(counted, top)
 	s.Spreads = spreads(s.Workers)
@@ -178,7 +181,8 @@ func (s *Summary) standIns(merged, workers []*Row) (alone []*Row) {
 
 // checkRanks notices a rank that left no figures.
 func (s *Summary) checkRanks(prefix string, rows []*Row) {
-	next, size := 0, 0
+	next := 0
+	size := 0
 	for _, row := range rows {
 		text, isRank := strings.CutPrefix(row.Worker, "rank ")
 		if rank, err := strconv.Atoi(text); err == nil && isRank {
@@ -216,17 +220,21 @@ func (s *Summary) addTotal(rows []*Row, top int) {
 		inCut int
 	}
 	var sums []sum
-	places, cutTables := map[string]int{}, 0
+	places := map[string]int{}
+	cutTables := 0
 	var reportSeconds, reports float64
 	for _, row := range rows {
-		t.Partial, t.HittersAreLowerBounds = t.Partial || !row.Reachable, t.HittersAreLowerBounds || row.HittersAreLowerBounds
+		t.Partial = t.Partial || !row.Reachable
+		t.HittersAreLowerBounds = t.HittersAreLowerBounds || row.HittersAreLowerBounds
 		if row.HittersAreLowerBounds {
 			cutTables++
 		}
 		for _, h := range row.table {
 			i, found := places[h.Name]
 			if !found {
-				i, places[h.Name], sums = len(sums), len(sums), append(sums, sum{Hitter: Hitter{Name: h.Name}})
+				i = len(sums)
+				places[h.Name] = len(sums)
+				sums = append(sums, sum{Hitter: Hitter{Name: h.Name}})
 			}
 			sums[i].join(h, add)
 			if row.HittersAreLowerBounds && !row.gaps {
@@ -249,7 +257,8 @@ func (s *Summary) addTotal(rows []*Row, top int) {
 }
 
 func totalStats(rows []*Row) map[string]float64 {
-	total, counts := map[string]float64{}, map[string]float64{}
+	total := map[string]float64{}
+	counts := map[string]float64{}
 	for _, row := range rows {
 		for name, value := range row.Stats {
 			counts[name]++
@@ -297,7 +306,8 @@ func topOf(table []Hitter, top int, isLowerBound func(string) bool) []TopHitter 
 		}
 		if best = append(best, h); len(best) == 2*top {
 			slices.SortFunc(best, compareHitters)
-			best, trimmed = best[:top], true
+			best = best[:top]
+			trimmed = true
 		}
 	}
 	slices.SortFunc(best, compareHitters)

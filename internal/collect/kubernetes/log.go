@@ -75,7 +75,9 @@ func (c *collector) readLog(ctx context.Context, r *run) {
 	pauses.RandomizationFactor = 0.1
 	for failures := 0; ; {
 		c.mutex.Lock()
-		state, behind, isDeleted := r.life, r.behind, r.isDeleted
+		state := r.life
+		behind := r.behind
+		isDeleted := r.isDeleted
 		c.mutex.Unlock()
 		if isDeleted || behind > 1 { // the API has only the last two runs of a pod that still exists
 			return
@@ -115,7 +117,8 @@ func (c *collector) stream(ctx context.Context, r *run, state life, isPrevious b
 	if isPrevious {
 		parameters.Set("previous", "true")
 	}
-	known, repeats := r.last, r.atLast
+	known := r.last
+	repeats := r.atLast
 	if !known.IsZero() {
 		parameters.Set("sinceTime", known.UTC().Format(time.RFC3339))
 	}

@@ -66,13 +66,15 @@ func (c *collector) followPod(ctx context.Context, pod *object) {
 		if !isWanted {
 			continue
 		}
-		current, last := status.State.Running, status.LastState.Terminated
+		current := status.State.Running
+		last := status.LastState.Terminated
 		if current == nil {
 			current = status.State.Terminated
 		}
 		// While it waits to restart, the last state is that of the run which the count is of.
 		if current == nil {
-			current, last = last, nil
+			current = last
+			last = nil
 		}
 		if last != nil && status.RestartCount > 0 {
 			c.followRun(ctx, pod, status, status.RestartCount-1, last)

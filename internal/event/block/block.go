@@ -142,9 +142,12 @@ func Encode(events []event.Event, series event.Series) []byte {
 		if !known {
 			text, _ := json.Marshal(shapeOf(e)) // a shape has nothing that can fail
 			shapes = append(binary.AppendUvarint(shapes, uint64(len(text))), text...)
-			i, index[key], positions = len(positions), len(positions), append(positions, position{})
+			i = len(positions)
+			index[key] = len(positions)
+			positions = append(positions, position{})
 		}
-		last, now := positions[i], positionOf(e)
+		last := positions[i]
+		now := positionOf(e)
 		for c, value := range [...]int64{int64(i), now.microseconds - last.microseconds, now.step - last.step, now.line - last.line} {
 			columns[c] = binary.AppendVarint(columns[c], value)
 		}
@@ -175,7 +178,8 @@ type Decoder struct {
 func (d *Decoder) Append(events []event.Event, block []byte) ([]event.Event, error) {
 	switch {
 	case len(block) > 0 && block[0] == plain:
-		d.body, d.err = block[1:], nil
+		d.body = block[1:]
+		d.err = nil
 	case len(block) > 0 && block[0] == compressed:
 		d.body, d.err = Decompressor.DecodeAll(block[1:], nil)
 	default:
@@ -221,7 +225,8 @@ func (d *Decoder) Append(events []event.Event, block []byte) ([]event.Event, err
 func (d *Decoder) count() int {
 	n, length := binary.Uvarint(d.body)
 	if length <= 0 || n > uint64(len(d.body)-length) {
-		d.body, d.err = nil, errDamaged
+		d.body = nil
+		d.err = errDamaged
 		return 0
 	}
 	d.body = d.body[length:]

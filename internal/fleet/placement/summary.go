@@ -168,8 +168,12 @@ func (g *Group) setBuckets(bounds, counts []float64) {
 
 // addHistograms adds them up on the bounds that they share, and reports whether that is all of them.
 func (g *Group) addHistograms(all []*Histogram) (sameBounds bool) {
-	sums, holders, series := map[float64]float64{}, map[float64]int{}, 0
-	total, sum, measured := 0.0, 0.0, true
+	sums := map[float64]float64{}
+	holders := map[float64]int{}
+	series := 0
+	total := 0.0
+	sum := 0.0
+	measured := true
 	for _, h := range all {
 		if h.Backlog != nil {
 			g.Waiting = new(*cmp.Or(g.Waiting, new(int64)) + whole(*h.Backlog))
@@ -177,7 +181,9 @@ func (g *Group) addHistograms(all []*Histogram) (sameBounds bool) {
 		if h.total() == 0 {
 			continue
 		}
-		series, total, measured = series+1, total+h.total(), measured && h.SumMS != nil
+		series = series + 1
+		total = total + h.total()
+		measured = measured && h.SumMS != nil
 		if measured {
 			sum += *h.SumMS
 		}

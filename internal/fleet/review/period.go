@@ -41,7 +41,8 @@ func (t *Tally) periodBefore() event.Interval {
 		return event.Interval{}
 	}
 	zone := t.query.Zone
-	start, end := t.period.Start.UTC().In(zone), t.period.End.UTC().In(zone)
+	start := t.period.Start.UTC().In(zone)
+	end := t.period.End.UTC().In(zone)
 	isWhole := func(unit fleet.Unit) bool {
 		return unit.Around(t.period.Start, zone).Start == t.period.Start && unit.Around(t.period.End, zone).Start == t.period.End
 	}

@@ -89,7 +89,8 @@ func (p Prices) Add(list string) error {
 	for item := range strings.SplitSeq(list, ",") {
 		model, number, isTyped := strings.Cut(item, "=")
 		if !isTyped {
-			model, number = "", item
+			model = ""
+			number = item
 		}
 		model = strings.ToLower(strings.TrimSpace(model))
 		price, err := strconv.ParseFloat(strings.TrimSpace(number), 64)

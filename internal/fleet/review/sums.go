@@ -105,7 +105,8 @@ func isProductive(name string) bool {
 // figures has nothing of capacity.
 func (s *sums) figures(prices Prices) Figures {
 	f := Figures{Jobs: s.jobs, UncountedJobs: s.uncounted, Ended: map[string]float64{}, Lost: map[string]float64{}}
-	allocated, logged := s.allocated(), s.logged()
+	allocated := s.allocated()
+	logged := s.logged()
 	if allocated == 0 && s.uncounted > 0 {
 		return f
 	}

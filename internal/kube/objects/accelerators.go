@@ -131,7 +131,8 @@ type claimUse struct {
 // request counts as the scheduler does: sidecars add to the containers, and any other init container runs before them.
 // generated has the claims that were made from templates, by the pod's name for each.
 func (s *podSpec) request(generated map[string]string) request {
-	running, starting := counts{}, counts{}
+	running := counts{}
+	starting := counts{}
 	for i := range s.InitContainers {
 		c := &s.InitContainers[i]
 		own := c.counts()
@@ -225,7 +226,8 @@ func (t *Tracker) count(namespace string, r request, on *node) (h holding) {
 	if all[unknownType] > 0 {
 		return h
 	}
-	model, sharers := r.model, int64(1)
+	model := r.model
+	sharers := int64(1)
 	if on != nil {
 		model = cmp.Or(on.model, model)
 		sharers = on.sharers

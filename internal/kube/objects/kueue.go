@@ -61,7 +61,8 @@ func (w *workload) update(r *record) {
 	r.request = w.request()
 
 	all := w.Status.Conditions
-	admitted, finished := all.since("Admitted"), all.since("Finished")
+	admitted := all.since("Admitted")
+	finished := all.since("Finished")
 	requeued := all.find("Requeued")
 	ready := cmp.Or(requeued.Changed.time(), r.created)
 	if evicted := all.find("Evicted"); evicted.holds() {

@@ -188,7 +188,8 @@ func (p *pod) noteEnd(r *record, scheduled event.Time) {
 		return
 	}
 	r.isOpen = false
-	cause, quote := event.NoCause, ""
+	cause := event.NoCause
+	quote := ""
 	if p.Status.Phase == "Failed" {
 		cause = event.Failure
 		quote = r.title() + ": " + cmp.Or(p.Status.Reason, "Failed")

@@ -113,15 +113,18 @@ func (r run) interval() *Advice {
 		return nil
 	}
 	a := &Advice{Kind: "checkpoint_interval", during: ledger.Productive}
-	spent, failures := r.totals.Time, r.failures()
-	mtbf, source := r.mtbf, "as given"
+	spent := r.totals.Time
+	failures := r.failures()
+	mtbf := r.mtbf
+	source := "as given"
 	if mtbf == 0 && failures < minFailures {
 		a.Title = fmt.Sprintf("Too few failures (%d) to estimate the best checkpoint interval; give --mtbf to get one", failures)
 		a.Assumptions = fmt.Sprintf("A failure rate is estimated from %d failures or more.", minFailures)
 		return a
 	} else if mtbf == 0 {
 		exposed := stepping(spent) + spent[ledger.CheckpointSave] + spent[ledger.Custom]
-		mtbf, source = max(exposed/time.Duration(failures), time.Second), fmt.Sprintf("from this run's %d", failures)
+		mtbf = max(exposed/time.Duration(failures), time.Second)
+		source = fmt.Sprintf("from this run's %d", failures)
 	}
 	model := Model{Save: r.save.Seconds(), MTBF: mtbf.Seconds()}
 	best := model.Daly()

@@ -60,7 +60,8 @@ type Metric struct {
 // step wins, since a higher one counts samples. It returns -1 if there is none.
 func BestMetric(all []Metric) int {
 	rank := func(s Metric) []int64 {
-		known, loss := int64(1), int64(1)
+		known := int64(1)
+		loss := int64(1)
 		if IsTrainingLoss(s.Name) {
 			known = 0
 		}

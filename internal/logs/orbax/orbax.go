@@ -87,7 +87,8 @@ func Statistics(r io.Reader) (map[string]float64, error) {
 func describe(values []float64) map[string]float64 {
 	slices.Sort(values)
 	n := float64(len(values))
-	total, squares := sum(values), 0.0
+	total := sum(values)
+	squares := 0.0
 	for _, v := range values {
 		squares += (v - total/n) * (v - total/n)
 	}

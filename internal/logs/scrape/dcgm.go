@@ -125,7 +125,8 @@ func (d *DCGM) each(ctx context.Context, expression string, during event.Interva
 	first := during.Start.UTC().Truncate(step).Add(step)
 	last := during.End.UTC().Add(step - 1).Truncate(step)
 	for from := first; !from.After(last); from = from.Add(queryLength) {
-		target, parameters := d.base.JoinPath("api/v1/query_range"), d.base.Query()
+		target := d.base.JoinPath("api/v1/query_range")
+		parameters := d.base.Query()
 		parameters.Set("query", expression)
 		parameters.Set("start", strconv.FormatInt(from.Unix(), 10))
 		parameters.Set("end", strconv.FormatInt(min(from.Add(queryLength-step).Unix(), last.Unix()), 10))

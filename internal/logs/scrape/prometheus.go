@@ -31,10 +31,12 @@ func Prometheus(ctx context.Context, server string, names []string, since time.D
 		return Answer{Name: "--prometheus", Err: errors.New("want a URL such as http://127.0.0.1:9090")}
 	}
 	a.Name = nameOf(server)
-	folder, now := prom.NewFolder(a.Name, a.Name), time.Now()
+	folder := prom.NewFolder(a.Name, a.Name)
+	now := time.Now()
 	var warnings []string
 	for from := now.Add(-since); from.Before(now); from = from.Add(chunk) {
-		length, target := min(chunk, now.Sub(from)), base.JoinPath("api/v1/query")
+		length := min(chunk, now.Sub(from))
+		target := base.JoinPath("api/v1/query")
 		parameters := base.Query()
 		parameters.Set("query", fmt.Sprintf(`{__name__=~"%s"}[%dms]`, strings.Join(names, "|"), length.Milliseconds()+1))
 		parameters.Set("time", from.Add(length).Format(time.RFC3339Nano))

@@ -44,7 +44,8 @@ func (c Cursor) HeldBy(path string) bool {
 
 // rotatedParts lists the files beside a path that it may have been rotated to.
 func rotatedParts(path string) (parts []File) {
-	folder, name := filepath.Dir(path), filepath.Base(segment.Unrotated(path))
+	folder := filepath.Dir(path)
+	name := filepath.Base(segment.Unrotated(path))
 	entries, _ := os.ReadDir(folder) // a folder that is gone holds nothing
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), name) || segment.Unrotated(entry.Name()) != name {
@@ -78,7 +79,8 @@ func FindCompressed(gone File) (first File, found bool) {
 			continue
 		}
 		if !found || written.Before(first.Info.ModTime()) {
-			first, found = part, true
+			first = part
+			found = true
 		}
 	}
 	return first, found

@@ -11,7 +11,8 @@ import (
 // Labels names each file by as few of the last parts of its path as tell it from the others, or else in a way that lasts.
 func Labels(files []File, lasting bool) []string {
 	host := Host()
-	names, parts := make([]string, len(files)), make([][]string, len(files))
+	names := make([]string, len(files))
+	parts := make([][]string, len(files))
 	var open []int
 	for i, f := range files {
 		absolute, _ := filepath.Abs(f.Path)

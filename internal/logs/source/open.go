@@ -112,7 +112,8 @@ func (f *Feed) decompress(raw *bufio.Reader) (*bufio.Reader, error) {
 		if err != nil {
 			return nil, err
 		}
-		unzipped, f.decompressor = zipped, zipped
+		unzipped = zipped
+		f.decompressor = zipped
 	default:
 		return raw, nil
 	}

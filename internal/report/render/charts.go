@@ -128,7 +128,8 @@ func (p painter) x(t event.Time) string {
 func (p painter) drawBands(maxSpans int) {
 	var spans []ledger.Span
 	spans, p.Thinned = thinSpans(p.Job, maxSpans)
-	paths, labels := map[*family]*strings.Builder{}, map[string]int{}
+	paths := map[*family]*strings.Builder{}
+	labels := map[string]int{}
 	for _, s := range spans {
 		info := categories[s.Category]
 		if s.Category == ledger.Custom {
@@ -144,7 +145,8 @@ func (p painter) drawBands(maxSpans int) {
 	}
 	for _, f := range families {
 		if path := paths[f]; path != nil {
-			p.Bands, p.Legend = append(p.Bands, band{f.Class, path.String()}), append(p.Legend, f)
+			p.Bands = append(p.Bands, band{f.Class, path.String()})
+			p.Legend = append(p.Legend, f)
 		}
 	}
 }
@@ -191,15 +193,18 @@ func (l *line) segment(x1, y1, x2, y2 string) {
 }
 
 func (p painter) drawProgress(runs []stepRun) {
-	low, high := runs[0].Step, runs[0].Step
+	low := runs[0].Step
+	high := runs[0].Step
 	for _, r := range runs {
-		low, high = min(low, r.Step), max(high, r.Step+r.Steps)
+		low = min(low, r.Step)
+		high = max(high, r.Step+r.Steps)
 	}
 	a := newAxis(float64(low), float64(high), 1)
 	p.StepTicks = a.ticks(func(step float64) string { return human.Count(int64(step)) })
 	var kept, lost, restarts line
 	for i, r := range runs {
-		from, to := a.y(float64(r.Step)), a.y(float64(r.Step+r.Steps))
+		from := a.y(float64(r.Step))
+		to := a.y(float64(r.Step + r.Steps))
 		if i > 0 && runs[i-1].Attempt != r.Attempt {
 			before := runs[i-1]
 			restarts.segment(p.x(before.End), a.y(float64(before.Step+before.Steps)), p.x(before.End), from)
@@ -231,7 +236,9 @@ func (p painter) drawStepTimes(runs []stepRun) {
 	p.TimeTicks = a.ticks(human.Seconds)
 	var typical, worst, beyond line
 	for i, r := range runs {
-		start, end, y := p.x(r.Start), p.x(r.End), a.y(r.PerStep.Seconds())
+		start := p.x(r.Start)
+		end := p.x(r.End)
+		y := a.y(r.PerStep.Seconds())
 		if i > 0 && runs[i-1].End == r.Start {
 			typical.segment(start, a.y(runs[i-1].PerStep.Seconds()), start, y)
 		}

@@ -27,14 +27,16 @@ func (s summary) DisruptionGrid(limit int) page.Grid {
 	}
 	names := s.shortFileNames()
 	for _, d := range s.listedDisruptions(limit) {
-		last, resumed := "none", "none"
+		last := "none"
+		resumed := "none"
 		if d.LastStep != nil {
 			last = human.Count(*d.LastStep)
 		}
 		if d.ResumedStep != nil {
 			resumed = human.Count(*d.ResumedStep)
 		}
-		cause, source := causeWords(*cmp.Or(d.Cause, new("not shown"))), ""
+		cause := causeWords(*cmp.Or(d.Cause, new("not shown")))
+		source := ""
 		if d.File != "" {
 			source = names[d.File] + ":" + strconv.Itoa(d.Line)
 		}
@@ -102,7 +104,8 @@ func (s summary) when(d report.Disruption) string {
 
 // shortFileNames drops a file's folders unless another has the same name.
 func (s summary) shortFileNames() map[string]string {
-	names, owners := map[string]string{}, map[string]string{}
+	names := map[string]string{}
+	owners := map[string]string{}
 	for _, d := range s.DisruptionDetails {
 		base := filepath.Base(d.File)
 		if owner, taken := owners[base]; taken && owner != d.File {

@@ -54,7 +54,9 @@ func (f fleet) Grid() page.Grid {
 		">Disruptions", "Largest loss", "State")
 	for _, j := range f.Jobs {
 		s := f.summary(j)
-		lost, cost, largest := page.Unknown, page.Unknown, ""
+		lost := page.Unknown
+		cost := page.Unknown
+		largest := ""
 		if j.GoodputPercent != nil {
 			lost = human.Seconds(j.LostSeconds())
 		}

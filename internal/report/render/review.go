@@ -35,7 +35,8 @@ func Review(r *review.Review, zone *time.Location) *page.Sheet {
 
 // periodName gives whole days as people do, with the last one included.
 func (v reviewed) periodName(from, to time.Time) string {
-	from, to = from.In(v.zone), to.In(v.zone)
+	from = from.In(v.zone)
+	to = to.In(v.zone)
 	isMidnight := func(t time.Time) bool { return t.Format(time.TimeOnly) == "00:00:00" }
 	switch {
 	case !isMidnight(from) || !isMidnight(to):
@@ -158,7 +159,12 @@ func groupingTitle(grouping string) string {
 }
 
 func (v reviewed) groupCells(g review.Group) []string {
-	share, before, changed, failed, logged, lost := "", "", "", "", "", ""
+	share := ""
+	before := ""
+	changed := ""
+	failed := ""
+	logged := ""
+	lost := ""
 	if g.Allocated != nil && *g.Allocated > 0 {
 		share = human.Percent(100 * *g.Allocated / *v.Total.Allocated)
 		failed = human.Percent(100 * failedHours(g.Figures) / *g.Allocated)

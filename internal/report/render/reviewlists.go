@@ -73,7 +73,8 @@ func (v reviewed) idlePanel() page.Panel {
 func (v reviewed) failuresPanel() page.Panel {
 	g := page.NewGrid("Kind", ">Count", ">Hours held", ">With logs", ">Hours that those lost")
 	for _, f := range v.Failures {
-		diagnosed, lost := "", ""
+		diagnosed := ""
+		lost := ""
 		if f.Diagnosed > 0 {
 			diagnosed = human.Count(f.Diagnosed)
 			lost = amount(f.Lost)

@@ -36,7 +36,8 @@ func (v Visit) rosterPanel(f LiveFleet) page.Panel {
 	g := page.NewGrid("Job", "Id", "Account", "User", ">Hours", ">Lost", ">Cost lost", ">Goodput", ">Effective", "Largest loss", "Ending", "Until")
 	hasNoHours := false
 	for _, j := range roster.Jobs {
-		until, link := "", ""
+		until := ""
+		link := ""
 		if j.End != 0 {
 			until = j.End.UTC().In(v.Zone).Format("2006-01-02 15:04")
 		}
@@ -69,7 +70,8 @@ func (v Visit) rosterPanel(f LiveFleet) page.Panel {
 }
 
 func (v Visit) servedRoster(f LiveFleet, columns []page.Column) *page.Served {
-	q, roster := f.Roster, f.Review.Roster
+	q := f.Roster
+	roster := f.Review.Roster
 	fromStart := v.Without(RosterPage)
 	s := &page.Served{
 		ID: "jobs", Search: q.Search, Kept: fromStart.Without(RosterSearch).Query,

@@ -58,7 +58,8 @@ func (v Visit) runningPanel(f LiveFleet) page.Panel {
 	g.PageRows = 10
 	since := func(at time.Time) string { return human.Duration(max(v.Now.Sub(at), 0).Round(time.Second)) }
 	for _, j := range jobs[:min(len(jobs), maxRows)] {
-		accelerators, stepped := page.Unknown, ""
+		accelerators := page.Unknown
+		stepped := ""
 		if j.Accelerators > 0 {
 			accelerators = human.Count(j.Accelerators)
 		}

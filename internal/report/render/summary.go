@@ -120,7 +120,8 @@ func (s summary) Shares() (shares []share) {
 		row := share{Label: label, Meaning: categories[c].meaning, Family: categories[c].family, Seconds: seconds}
 		part := 0.0
 		if seconds > 0 {
-			row.Percent, part = 100*seconds/s.TotalSeconds, seconds/s.Seconds[c]
+			row.Percent = 100 * seconds / s.TotalSeconds
+			part = seconds / s.Seconds[c]
 		}
 		if s.AcceleratorHours != nil {
 			row.hours = new(s.AcceleratorHours[c] * part)

@@ -78,7 +78,8 @@ func (t terminal) job(s summary) {
 
 func (t terminal) breakdown(s summary) {
 	t.Line("")
-	lines, shares := t.Lines(s.Breakdown()), s.Shares()
+	lines := t.Lines(s.Breakdown())
+	shares := s.Shares()
 	room := max(t.Width-text.StringWidthWithoutEscSequences(lines[0]), 10)
 	for i, line := range lines {
 		if i > 0 && i <= len(shares) {
@@ -102,7 +103,8 @@ func (s summary) isSlow(cell event.Interval) bool {
 
 // timeline draws in each column the family that fills most of it, and nothing for excluded time.
 func (t terminal) timeline(s summary) {
-	whole, counted := s.Totals.Interval, s.Totals.Counted
+	whole := s.Totals.Interval
+	counted := s.Totals.Counted
 	edge := func(i int) event.Time {
 		return whole.Start.Add(time.Duration(float64(whole.Length()) * float64(i) / float64(t.Width)))
 	}

@@ -20,7 +20,8 @@ type stepRun struct {
 // runs if there are more. A run never spans a restart or a rollback.
 func thinRecords(j *report.Job, limit int) iter.Seq[stepRun] {
 	return func(yield func(stepRun) bool) {
-		window, count := j.Totals.Interval, 0
+		window := j.Totals.Interval
+		count := 0
 		for r := range j.Ledger.Records() {
 			if r.End > window.Start && r.Start < window.End {
 				count++
@@ -45,12 +46,17 @@ func thinRecords(j *report.Job, limit int) iter.Seq[stepRun] {
 				return
 			}
 			if joined++; joined == 1 {
-				run, net, steady = stepRun{Record: r}, 0, 0
+				run = stepRun{Record: r}
+				net = 0
+				steady = 0
 			} else {
-				run.End, run.Steps, run.Steady = r.End, run.Steps+r.Steps, run.Steady || r.Steady
+				run.End = r.End
+				run.Steps = run.Steps + r.Steps
+				run.Steady = run.Steady || r.Steady
 			}
 			if r.Steady {
-				net, steady = net+float64(r.PerStep)*float64(r.Steps), steady+float64(r.Steps)
+				net = net + float64(r.PerStep)*float64(r.Steps)
+				steady = steady + float64(r.Steps)
 				run.slowest = max(run.slowest, r.PerStep)
 			}
 		}
@@ -78,7 +84,8 @@ func thinSpans(j *report.Job, limit int) (spans []ledger.Span, thinned bool) {
 	flush := func() {
 		for _, s := range pending {
 			s.Interval = event.Interval{Start: from, End: from.Add(s.Length())}
-			spans, from = append(spans, s), s.End
+			spans = append(spans, s)
+			from = s.End
 		}
 		pending = pending[:0]
 	}

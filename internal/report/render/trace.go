@@ -78,7 +78,8 @@ func (t *trace) write(track int, e traceEvent) {
 	if t.written++; t.written > 1 {
 		_ = t.out.WriteByte(',')
 	}
-	e.Process, e.Thread = t.process, t.process*len(traceTracks)*1000+track
+	e.Process = t.process
+	e.Thread = t.process*len(traceTracks)*1000 + track
 	_ = t.encoder.Encode(e)
 }
 
@@ -86,7 +87,8 @@ func (t *trace) slice(track int, name string, during event.Interval, args map[st
 	if during.End < during.Start {
 		return
 	}
-	start, end := during.Start.Sub(t.origin).Microseconds(), during.End.Sub(t.origin).Microseconds()
+	start := during.Start.Sub(t.origin).Microseconds()
+	end := during.End.Sub(t.origin).Microseconds()
 	t.write(track, traceEvent{Name: name, Phase: "X", Category: traceTracks[track], Time: start, Duration: new(end - start), Args: args})
 }
 

@@ -59,7 +59,8 @@ func (v Visit) periodControl() *page.PeriodControl {
 			Text: preset.Title, URL: whole.With("period", preset.Name).String(), Current: v.Query.Get("period") == preset.Name,
 		})
 	}
-	from, to := v.Period.Start.UTC().In(v.Zone), v.Period.End.UTC().In(v.Zone)
+	from := v.Period.Start.UTC().In(v.Zone)
+	to := v.Period.End.UTC().In(v.Zone)
 	c.Zone = v.Zone.String()
 	if v.Period.Start != 0 {
 		c.From = from.Format(time.DateOnly)

@@ -160,7 +160,8 @@ func eachWorker(s *workers.Summary) page.Panel {
 	var rows []*workers.Row
 	rows, p.Notes = firstRows(worstFirst(s))
 	for _, row := range rows {
-		cells, heaviest := []string{page.Shorten(row.Worker), strconv.Itoa(row.Restarts)}, ""
+		cells := []string{page.Shorten(row.Worker), strconv.Itoa(row.Restarts)}
+		heaviest := ""
 		if len(row.Stats)+len(row.Hitters) == 0 {
 			cells[1] = page.Unknown
 		}
@@ -186,9 +187,11 @@ func reportTimes(s *workers.Summary) page.Panel {
 	p := page.Panel{Title: "Cumulative Checkpoint Report Time", Grid: page.NewGrid("Worker", ">Cumulative", ">Reports", ">Per report", ">Restarts")}
 	rows, p.Notes = firstRows(rows)
 	for _, row := range rows {
-		reports, each := statisticOf(row.Stats, workers.ReportCount), page.Known(row.SecondsPerReport, human.Seconds)
+		reports := statisticOf(row.Stats, workers.ReportCount)
+		each := page.Known(row.SecondsPerReport, human.Seconds)
 		if row.PerReportIsUpperBound {
-			reports, each = "≥ "+statisticOf(row.Stats, workers.ReportsSeen), "≤ "+each
+			reports = "≥ " + statisticOf(row.Stats, workers.ReportsSeen)
+			each = "≤ " + each
 		}
 		p.Grid.Rows = append(p.Grid.Rows, []string{page.Shorten(row.Worker), statisticOf(row.Stats, workers.ReportSeconds), reports, each, strconv.Itoa(row.Restarts)})
 	}
@@ -263,7 +266,8 @@ func workerRecords(s *workers.Summary) [][]string {
 func WorkerIndex(jobs map[string]*workers.Summary, link func(job string) string) *page.Sheet {
 	p := page.Panel{Grid: page.NewGrid("Job", ">Workers", ">GC", ">JIT compilation", "Stands out")}
 	for _, name := range slices.Sorted(maps.Keys(jobs)) {
-		s, note := jobs[name], ""
+		s := jobs[name]
+		note := ""
 		if len(s.Outliers) > 0 {
 			note = outlierSentence(s.Outliers[0])
 		} else if s.Total.Partial {

@@ -47,9 +47,11 @@ func (k *kthenaSection) policy(settings *schedule.Settings) (*schedule.Policy, e
 			}
 		}
 	}
-	filters, scorers := k.Plugins.Filter.Enabled, k.Plugins.Score.Enabled
+	filters := k.Plugins.Filter.Enabled
+	scorers := k.Plugins.Score.Enabled
 	if !k.hasPlugins() {
-		filters, scorers = []string{"least-request"}, []schedule.Weighted{{Name: "least-request", Weight: 1}, {Name: "least-latency", Weight: 1}, {Name: "prefix-cache", Weight: 1}}
+		filters = []string{"least-request"}
+		scorers = []schedule.Weighted{{Name: "least-request", Weight: 1}, {Name: "least-latency", Weight: 1}, {Name: "prefix-cache", Weight: 1}}
 	}
 	isRandom := func(w schedule.Weighted) bool { return w.Name == "random" }
 	if slices.ContainsFunc(scorers, func(w schedule.Weighted) bool { return !isRandom(w) }) {

@@ -113,11 +113,14 @@ func (s Scrape) latency(into *schedule.Measure, names [][2]string, before Scrape
 	var seconds, count float64
 	for series, sum := range s[names[i][0]] {
 		n := s[names[i][1]][series].Value
-		sumBefore, nBefore := before[names[i][0]][series].Value, before[names[i][1]][series].Value
+		sumBefore := before[names[i][0]][series].Value
+		nBefore := before[names[i][1]][series].Value
 		if sum.Value < sumBefore || n < nBefore { // this engine has restarted
-			sumBefore, nBefore = 0, 0
+			sumBefore = 0
+			nBefore = 0
 		}
-		seconds, count = seconds+sum.Value-sumBefore, count+n-nBefore
+		seconds = seconds + sum.Value - sumBefore
+		count = count + n - nBefore
 	}
 	if mean := seconds / cmp.Or(count, 1); count > 0 && mean > 0 {
 		*into = schedule.Measured(mean, now, schedule.LatencyLife)

@@ -99,23 +99,28 @@ func (e *Engine) admit() bool {
 		s.prefilled = min(s.prefilled+BlockTokens, s.Prompt-1)
 	}
 	s.Cached = s.prefilled
-	e.waiting, e.running, e.reserved = e.waiting[1:], append(e.running, s), e.reserved+s.Prompt+s.Output
+	e.waiting = e.waiting[1:]
+	e.running = append(e.running, s)
+	e.reserved = e.reserved + s.Prompt + s.Output
 	return true
 }
 
 // begin starts a step, if there is work.
 func (e *Engine) begin(now schedule.Time) {
-	room, seconds := batchTokens, stepTime
+	room := batchTokens
+	seconds := stepTime
 	for _, s := range e.running {
 		if s.Written > 0 {
-			room, seconds = room-1, seconds+perBatchToken+perContextToken*float64(s.Prompt+s.Written)
+			room = room - 1
+			seconds = seconds + perBatchToken + perContextToken*float64(s.Prompt+s.Written)
 		}
 	}
 	for i := 0; room > 0 && (i < len(e.running) || e.admit()); i++ {
 		if s := e.running[i]; s.Written == 0 {
 			s.chunk = min(room, s.Prompt-s.prefilled)
 			tokens := float64(s.chunk)
-			room, seconds = room-s.chunk, seconds+tokens*(perBatchToken+perAttentionPair*(float64(s.prefilled)+tokens/2))
+			room = room - s.chunk
+			seconds = seconds + tokens*(perBatchToken+perAttentionPair*(float64(s.prefilled)+tokens/2))
 		}
 	}
 	e.stepLength = seconds * e.slowness
@@ -128,17 +133,22 @@ func (e *Engine) end() {
 	e.used = 0
 	for _, s := range e.running {
 		if s.Written > 0 {
-			s.Written, e.gapSum, e.gapCount = s.Written+1, e.gapSum+e.stepLength, e.gapCount+1
+			s.Written = s.Written + 1
+			e.gapSum = e.gapSum + e.stepLength
+			e.gapCount = e.gapCount + 1
 		} else if s.prefilled, s.chunk = s.prefilled+s.chunk, 0; s.prefilled == s.Prompt {
-			s.Written, s.firstAt = 1, e.stepEnds
-			e.ttftSum, e.ttftCount = e.ttftSum+(s.firstAt-s.arrived).Seconds(), e.ttftCount+1
+			s.Written = 1
+			s.firstAt = e.stepEnds
+			e.ttftSum = e.ttftSum + (s.firstAt - s.arrived).Seconds()
+			e.ttftCount = e.ttftCount + 1
 			e.remember(s.Prefix)
 		}
 		if s.Written > 0 && s.OnToken != nil {
 			s.OnToken(e.stepEnds)
 		}
 		if s.Written < s.Output {
-			kept, e.used = append(kept, s), e.used+s.prefilled+s.Written
+			kept = append(kept, s)
+			e.used = e.used + s.prefilled + s.Written
 			continue
 		}
 		e.reserved -= s.Prompt + s.Output
@@ -168,7 +178,10 @@ func (e *Engine) scrape(into *schedule.Engine, now schedule.Time) {
 	if e.gapCount > 0 {
 		into.TPOT = schedule.Measured(e.gapSum/e.gapCount, now, schedule.LatencyLife)
 	}
-	e.ttftSum, e.ttftCount, e.gapSum, e.gapCount = 0, 0, 0, 0
+	e.ttftSum = 0
+	e.ttftCount = 0
+	e.gapSum = 0
+	e.gapCount = 0
 }
 
 // Capacity is the requests a second that one replica completes when it is never idle.

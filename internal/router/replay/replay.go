@@ -114,7 +114,8 @@ func repeated(trace []Request, length int) []Request {
 		work += r.Output + r.Prompt/BlockTokens + 8*len(r.Prefix)
 	}
 	length = min(length, maxRepeated, maxRepeatedWork*len(trace)/work)
-	all, period := slices.Clip(trace), trace[len(trace)-1].At-trace[0].At
+	all := slices.Clip(trace)
+	period := trace[len(trace)-1].At - trace[0].At
 	period += period / time.Duration(max(len(trace)-1, 1))
 	for len(all) < length {
 		next := all[len(all)-len(trace)]
@@ -187,7 +188,8 @@ func run(trace []Request, policies []*schedule.Policy, options Options, capacity
 }
 
 func measure(trace []Request, policy *schedule.Policy, options Options, rate float64) Result {
-	totals, coldShares := make([]slo.Group, options.Seeds), make([]*float64, options.Seeds)
+	totals := make([]slo.Group, options.Seeds)
+	coldShares := make([]*float64, options.Seeds)
 	cached := make([]*float64, options.Seeds)
 	var runs errgroup.Group
 	runs.SetLimit(runtime.GOMAXPROCS(0))

@@ -81,12 +81,14 @@ func simulate(trace []Request, policy *schedule.Policy, options Options, rate fl
 	for i := range s.Routers {
 		r := &router{Scheduler: schedule.New(policy, seed+uint64(i)<<32)}
 		if s.Shed {
-			r.ShedTTFT, r.ShedTPOT = s.SLO.TTFT, s.SLO.TPOT
+			r.ShedTTFT = s.SLO.TTFT
+			r.ShedTPOT = s.SLO.TPOT
 		}
 		s.routers = append(s.routers, r)
 	}
 	s.join(s.Replicas-s.Cold, false)
-	arrivals, guesses := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
+	arrivals := rand.New(rand.NewPCG(seed, 1))
+	guesses := rand.New(rand.NewPCG(seed, 2))
 	balancer := rand.New(rand.NewPCG(seed, 4))
 	var now, joinedAt schedule.Time
 	for i := range trace {
@@ -220,10 +222,12 @@ func (s *simulation) token(f *flight, now schedule.Time) {
 	case s.Unstreamed:
 	case f.Written == 1:
 		f.ticket.FirstToken(now)
-		f.told, f.toldAt = 1, now
+		f.told = 1
+		f.toldAt = now
 	case now-f.toldAt >= schedule.ProgressEvery || f.Written == f.Output:
 		f.ticket.Progress(f.Written-f.told, now-f.toldAt, now)
-		f.told, f.toldAt = f.Written, now
+		f.told = f.Written
+		f.toldAt = now
 	}
 	if f.Written == f.Output {
 		s.finish(f, now)

@@ -40,7 +40,8 @@ func (r *reader) add(request Request, line int) {
 		r.skipped.Add(line, errBadRequest)
 		return
 	}
-	request.Prompt, request.Output = max(request.Prompt, 1), max(request.Output, 1)
+	request.Prompt = max(request.Prompt, 1)
+	request.Output = max(request.Output, 1)
 	r.trace = append(r.trace, request)
 }
 

@@ -112,10 +112,13 @@ func (round *Round) tariff() tariff {
 		pending += r.Pending
 		// By rendezvous hashing, a replica that joins or leaves moves only its own keys.
 		if rank := mix(key, r.nameHash); rank >= highest {
-			t.second, next = t.first, highest
-			t.first, highest = r, rank
+			t.second = t.first
+			next = highest
+			t.first = r
+			highest = rank
 		} else if rank >= next {
-			t.second, next = r, rank
+			t.second = r
+			next = rank
 		}
 	}
 	if key != 0 {

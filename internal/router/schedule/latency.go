@@ -27,7 +27,8 @@ func (e extent) score(value float64) float64 {
 // scoreLatency stretches each metric over the measured replicas. One that is not measured takes no part, and is Neutral.
 func scoreLatency(round *Round, scores []float64) {
 	var ttfts, tpots extent
-	byHalves, weight := round.Settings.ScoreHalfMeasured, round.Settings.TTFTWeight
+	byHalves := round.Settings.ScoreHalfMeasured
+	weight := round.Settings.TTFTWeight
 	for _, r := range round.Candidates {
 		if ttft, tpot := r.latencies(round.Now); byHalves || ttft > 0 && tpot > 0 {
 			ttfts.include(ttft)

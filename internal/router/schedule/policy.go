@@ -121,7 +121,8 @@ func Named(name string, settings Settings) (*Policy, error) {
 	}
 	switch {
 	case name == kthena:
-		filterNames, weighted = []string{leastRequest}, []Weighted{{leastRequest, 1}, {gpuUsage, 1}, {leastLatency, 1}, {prefixCache, 1}}
+		filterNames = []string{leastRequest}
+		weighted = []Weighted{{leastRequest, 1}, {gpuUsage, 1}, {leastLatency, 1}, {prefixCache, 1}}
 	case scorers[name] != nil:
 		weighted = []Weighted{{name, 1}}
 	case filterNames == nil:

@@ -46,7 +46,8 @@ func medianOf(replicas []*Replica, of func(*Replica) *Measure, now Time) float64
 	values := make([]float64, 0, 2*fleetSample)
 	for i := 0; i < len(replicas) && len(values) < cap(values); i++ {
 		if m := of(replicas[i]); m.State(now) == Fresh {
-			values, i = append(values, m.Value), i+len(replicas)/fleetSample
+			values = append(values, m.Value)
+			i = i + len(replicas)/fleetSample
 		}
 	}
 	slices.Sort(values)
@@ -102,7 +103,9 @@ func (r *Replica) foreignWork(round *Round, crowding float64) float64 {
 }
 
 func scorePredicted(round *Round, costs []float64) {
-	median, best, crowding := round.medianSpeed, math.Inf(1), streamCrowding
+	median := round.medianSpeed
+	best := math.Inf(1)
+	crowding := streamCrowding
 	if !round.Request.Streams {
 		crowding = blindCrowding
 	}
@@ -125,7 +128,8 @@ func scorePredicted(round *Round, costs []float64) {
 			round.probed = r
 		}
 	}
-	tie, fewest := best*(1+tieShare)+tieSeconds, math.MaxInt
+	tie := best*(1+tieShare) + tieSeconds
+	fewest := math.MaxInt
 	for i, r := range round.Candidates {
 		if costs[i] <= tie {
 			fewest = min(fewest, r.InFlight)
@@ -165,7 +169,9 @@ func (r *Replica) needsProbe(round *Round) bool {
 	if r.InFlight > 0 || round.medianSpeed == 0 {
 		return false
 	}
-	missed, fleet, waited := round.turn-r.turn, uint64(len(round.Candidates)), round.Now-r.chosenAt
+	missed := round.turn - r.turn
+	fleet := uint64(len(round.Candidates))
+	waited := round.Now - r.chosenAt
 	switch {
 	case missed <= fleet:
 		return false

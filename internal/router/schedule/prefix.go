@@ -60,13 +60,15 @@ func mix(a, b uint64) uint64 {
 // Cut hashes a prompt in a chain, so that equal blocks have equal beginnings. Every process gets the same hashes.
 func (l Layout) Cut(model string, prompt []byte) []Block {
 	blocks := make([]Block, 0, min(len(prompt)/max(l.BlockBytes, 1)+1, l.MaxBlocks))
-	hash, size := xxhash.Sum64String(model), l.BlockBytes
+	hash := xxhash.Sum64String(model)
+	size := l.BlockBytes
 	for end := 0; end < len(prompt) && len(blocks) < l.MaxBlocks; {
 		if len(blocks) == smallBlocks && l.CacheBlocks == 0 {
 			size *= growth
 		}
 		part := prompt[end:min(end+size, len(prompt))]
-		hash, end = mix(hash, xxhash.Sum64(part)), end+len(part)
+		hash = mix(hash, xxhash.Sum64(part))
+		end = end + len(part)
 		blocks = append(blocks, Block{hash, int32(end / BytesPerToken)})
 	}
 	return blocks
@@ -173,7 +175,8 @@ func (x *prefixIndex) credit(h holder, block Block, i int) {
 		r.kept = block.Tokens
 	}
 	if x.holds(h) {
-		r.cached, r.matched = block.Tokens, int32(i+1)
+		r.cached = block.Tokens
+		r.matched = int32(i + 1)
 	}
 }
 

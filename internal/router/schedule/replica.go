@@ -111,7 +111,12 @@ type Replica struct {
 
 // Forget is for a replica that has restarted. What is booked on it stays, to be released by its owners.
 func (r *Replica) Forget() {
-	r.Speed, r.evidence, r.Engine, r.TTFT, r.TPOT, r.turn = Measure{}, 0, Engine{}, Measure{}, Measure{}, 0
+	r.Speed = Measure{}
+	r.evidence = 0
+	r.Engine = Engine{}
+	r.TTFT = Measure{}
+	r.TPOT = Measure{}
+	r.turn = 0
 	r.cacheClock += forgotten
 	r.cacheSize = 0
 	r.countsCached = false

@@ -66,7 +66,9 @@ func New(policy *Policy, seed uint64) *Scheduler {
 
 // SetPolicy keeps what has been learned, but for prefixes that were cut in another way.
 func (s *Scheduler) SetPolicy(policy *Policy) {
-	s.policy, s.scores, s.round.Settings = policy, make([][]float64, len(policy.Scorers)), &policy.settings
+	s.policy = policy
+	s.scores = make([][]float64, len(policy.Scorers))
+	s.round.Settings = &policy.settings
 	if s.index.layout != policy.Layout {
 		s.index.match(nil, 0)
 		s.index = prefixIndex{layout: policy.Layout}
@@ -78,14 +80,19 @@ func (s *Scheduler) Welcome(r *Replica) {
 	r.Forget()
 	r.nameHash = xxhash.Sum64String(r.Name)
 	if s.round.medianSpeed > 0 {
-		r.newcomer, r.allowance, r.turn = newcomerRequests, 0, s.round.turn
+		r.newcomer = newcomerRequests
+		r.allowance = 0
+		r.turn = s.round.turn
 	}
 }
 
 // Book chooses among the replicas that eligible accepts. The ticket must be released.
 func (s *Scheduler) Book(request *Request, replicas []*Replica, eligible func(int) bool, now Time) (*Ticket, error) {
 	round := &s.round
-	round.Request, round.Now, round.Candidates, round.probed = request, now, round.Candidates[:0], nil
+	round.Request = request
+	round.Now = now
+	round.Candidates = round.Candidates[:0]
+	round.probed = nil
 	for i, r := range replicas {
 		if len(r.blind) > 0 {
 			r.assumeFirstTokens(now)
@@ -168,20 +175,26 @@ func (s *Scheduler) breach(r *Replica) *ShedError {
 func (s *Scheduler) findRelief(d *Decision) {
 	for i, r := range d.Candidates {
 		if (d.Shed != nil || s.totals[i] > s.totals[d.Chosen]) && s.breach(r) == nil {
-			d.Chosen, d.Shed = i, nil
+			d.Chosen = i
+			d.Shed = nil
 		}
 	}
 }
 
 func (s *Scheduler) book(r *Replica, d *Decision) *Ticket {
-	request, own := d.Request, r.uncached(d.Request)
+	request := d.Request
+	own := r.uncached(d.Request)
 	t := &Ticket{Replica: r, Expected: d.Expected, scheduler: s, request: request, at: d.Now, pending: own + queued, work: r.Pending + overhead + own}
 	if d.IsProbe || r.InFlight == 0 && d.Now-r.chosenAt > shedProbe {
 		r.evidence /= 4 // it may have changed since
 	}
-	r.InFlight, r.Pending, r.turn, r.chosenAt = r.InFlight+1, r.Pending+t.pending, d.turn, d.Now
+	r.InFlight = r.InFlight + 1
+	r.Pending = r.Pending + t.pending
+	r.turn = d.turn
+	r.chosenAt = d.Now
 	if r.newcomer > 0 {
-		r.newcomer, r.allowance = r.newcomer-1, max(r.allowance-1, 0)
+		r.newcomer = r.newcomer - 1
+		r.allowance = max(r.allowance-1, 0)
 	}
 	if !request.Streams && t.Expected > 0 {
 		r.blind = append(r.blind, t)

@@ -25,7 +25,8 @@ type Ticket struct {
 }
 
 func (t *Ticket) stopPending() {
-	t.Replica.Pending, t.pending = t.Replica.Pending-t.pending, 0
+	t.Replica.Pending = t.Replica.Pending - t.pending
+	t.pending = 0
 }
 
 func (t *Ticket) learn(ttft float64, now Time) {
@@ -106,9 +107,11 @@ func (t *Ticket) Release(outcome Outcome, now Time) {
 	if t.released {
 		return
 	}
-	r, took := t.Replica, max(now-t.at, 1)
+	r := t.Replica
+	took := max(now-t.at, 1)
 	t.stopPending()
-	t.released, r.InFlight = true, r.InFlight-1
+	t.released = true
+	r.InFlight = r.InFlight - 1
 	switch usual := t.scheduler.usualAnswer.Or(0, now); {
 	case t.answered || t.request.Unmeasured:
 	case outcome.Complete:

@@ -32,7 +32,8 @@ func (s *SLO) Set(text string) error {
 		set := false
 		for _, b := range s.bounds() {
 			if b.name == strings.TrimSpace(name) && err == nil && value > 0 && *b.value == 0 {
-				*b.value, set = value, true
+				*b.value = value
+				set = true
 			}
 		}
 		// A bare number is milliseconds to vLLM's benchmark, and would be seconds here.

@@ -141,6 +141,7 @@ func (q *Queue) fill() {
 }
 
 func (f *flow) goesBefore(other *flow) bool {
-	a, b := f.tenant, other.tenant
+	a := f.tenant
+	b := other.tenant
 	return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(f.served, other.served), cmp.Compare(a.Name, b.Name)) < 0
 }

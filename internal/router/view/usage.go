@@ -21,7 +21,8 @@ func hoursOf(g slo.Group, total slo.Group) (all, wasted float64) {
 }
 
 func usage(r *slo.Report) page.Panel {
-	unit, idle := "replica-hours", r.IdleReplicaHours
+	unit := "replica-hours"
+	idle := r.IdleReplicaHours
 	if r.Total.AcceleratorHours != nil && r.IdleAcceleratorHours != nil {
 		unit = "accelerator-hours"
 		idle = *r.IdleAcceleratorHours

@@ -94,7 +94,8 @@ func (w *Watcher) Write(piece []byte) {
 			line = w.held
 		}
 		w.line(line)
-		piece, w.held = piece[end+1:], w.held[:0]
+		piece = piece[end+1:]
+		w.held = w.held[:0]
 	}
 }
 
@@ -135,7 +136,8 @@ func (w *Watcher) line(line []byte) {
 		if w.hasOutput {
 			w.countChunk()
 		}
-		w.hasOutput, w.choice = false, 0
+		w.hasOutput = false
+		w.choice = 0
 	} else if data, isError := bytes.CutPrefix(line, []byte("error:")); isError { // llama.cpp's own
 		w.fail(statusOf(data))
 	}

@@ -265,7 +265,8 @@ func (j *Job) warnOfRestarts(pods []*object) {
 
 // warnOfLostPods points out the failures that an owner counts, and whose pods had been deleted before they were listed.
 func (j *Job) warnOfLostPods(objects []*object) {
-	counted, shown := 0, 0
+	counted := 0
+	shown := 0
 	hasPods := false
 	for _, o := range objects {
 		if !o.isPod() {

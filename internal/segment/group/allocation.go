@@ -165,7 +165,8 @@ func closestOf(m *member, candidates []*member) (best *member) {
 		}
 		score := []int64{int64(closeness(m.place, other.place)), -int64(apart), int64(other.order)}
 		if best == nil || slices.Compare(score, top) > 0 {
-			best, top = other, score
+			best = other
+			top = score
 		}
 	}
 	return best

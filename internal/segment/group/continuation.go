@@ -29,7 +29,8 @@ func (g *grouper) joinWithinFiles() {
 	})
 	for _, list := range listsBy(parts, func(m *member) string { return m.unrotated }) {
 		for i := 1; i < len(list); i++ {
-			earlier, m := list[i-1], list[i]
+			earlier := list[i-1]
+			m := list[i]
 			if !m.follows(earlier) { // one may know its zone or year, and the other not
 				earlier, m = m, earlier
 			}
@@ -44,7 +45,8 @@ func (g *grouper) joinWithinFiles() {
 // joinAttemptsOfFile takes a start in the same file for a restart, unless the run before it was over.
 func joinAttemptsOfFile(list []*member) {
 	for i := 1; i < len(list); i++ {
-		earlier, m := list[i-1], list[i]
+		earlier := list[i-1]
+		m := list[i]
 		_, resumed := m.resume(earlier.stride)
 		newRun := earlier.completed() && !resumed && m.timed()
 		otherSetUp := !resumed && earlier.Format == m.Format && segment.Conflicts(earlier.TotalSteps, m.TotalSteps)
@@ -178,7 +180,8 @@ func (where scope) predecessor(m *member, candidates []*member, latest map[lane]
 		}
 		fitting++
 		if score := continuationScore(earlier, m); best == nil || slices.Compare(score, top) > 0 {
-			best, top = earlier, score
+			best = earlier
+			top = score
 		}
 	}
 	if where.within == resumeElsewhereWithin && fitting > 1 {
@@ -189,7 +192,8 @@ func (where scope) predecessor(m *member, candidates []*member, latest map[lane]
 
 // vetoesResume is conflicts, but allows for a launcher that gives each attempt a checkpoint folder of its own.
 func vetoesResume(earlier, m *member) bool {
-	a, b := earlier.set(), m.set()
+	a := earlier.set()
+	b := m.set()
 	if segment.Conflicts(a.name, b.name) || a.ranElsewhere(b) {
 		return true
 	}
@@ -249,12 +253,14 @@ func lossLeaps(earlier, m *member) bool {
 	first := m.Head[0]
 	apart := func(s segment.Sample) int64 { return max(s.Step-first.Step, first.Step-s.Step) }
 	nearest := slices.MinFunc(earlier.samples, func(a, b segment.Sample) int { return cmp.Compare(apart(a), apart(b)) })
-	low, high := min(first.Loss, nearest.Loss), max(first.Loss, nearest.Loss)
+	low := min(first.Loss, nearest.Loss)
+	high := max(first.Loss, nearest.Loss)
 	return low > 0 && high > lossFactor*low
 }
 
 func samePace(a, b *member) bool {
-	quick, slow := min(a.stepTime(), b.stepTime()), max(a.stepTime(), b.stepTime())
+	quick := min(a.stepTime(), b.stepTime())
+	slow := max(a.stepTime(), b.stepTime())
 	return quick == 0 || float64(slow) <= paceFactor*float64(quick)
 }
 

@@ -100,7 +100,8 @@ func (g *grouper) joinLaunches() {
 		for _, m := range list[1:] {
 			together := m.start() <= longest.life().End && !segment.Disjoint(m.Allocations, longest.Allocations)
 			// A wrapper and the program in it can each be given a name of their own.
-			a, b := longest.set(), m.set()
+			a := longest.set()
+			b := m.set()
 			if together && !a.conflictsApartFromName(b) && !a.ranAgainst(b, inStep) {
 				join(longest, m, SameLaunch)
 			}

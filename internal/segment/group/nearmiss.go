@@ -21,7 +21,8 @@ func findNearMiss(jobs []*Job, sets []*set) string {
 		if !s.stepped() {
 			continue
 		}
-		first, last := s.lead(), s.lastRun()
+		first := s.lead()
+		last := s.lastRun()
 		if unsure := slices.IndexFunc(s.members, func(m *member) bool { return m.mayContinue[0] != nil }); unsure >= 0 {
 			if count++; count == 1 {
 				warning = describeRivals(s.members[unsure])

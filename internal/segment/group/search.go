@@ -133,7 +133,8 @@ func (t *Ties) addLog(m *member) {
 	lacksDatedSteps := m.undated || !m.Stepped()
 	needsOthers := m.timed() && resumed || lacksDatedSteps
 	for _, place := range [][2]string{{"folder", m.folder}, {"shape", m.shape}, {"log", anywhere}} {
-		kind, text := place[0], place[1]
+		kind := place[0]
+		text := place[1]
 		t.file(kind, text)
 		t.seek("leaning "+kind, text, sameID)
 		if needsOthers {

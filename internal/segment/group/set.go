@@ -68,7 +68,8 @@ func join(a, b *member, rule Rule) {
 	}
 	a.noteLink(Link{rule, b.File, true})
 	b.noteLink(Link{rule, a.File, false})
-	large, small := a.set(), b.set()
+	large := a.set()
+	small := b.set()
 	if large == small {
 		return
 	}

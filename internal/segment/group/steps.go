@@ -58,7 +58,8 @@ func lag(a, b *member, inA, inB event.Time) time.Duration {
 func clockDifference(a, b *member, inA, inB event.Time) (ahead time.Duration) {
 	if a.Clock.YearGuessed != b.Clock.YearGuessed {
 		moved := stamp.InYearNearest(inA, inB)
-		ahead, inA = inA.Sub(moved), moved
+		ahead = inA.Sub(moved)
+		inA = moved
 	}
 	switch {
 	case !zonesMayDiffer(a, b):
@@ -86,13 +87,15 @@ func compare(a, b *member, slack time.Duration) (result agreement) {
 		var lossA, lossB float64
 		for ; i < len(a.samples) && a.samples[i].Step == step; i++ {
 			for k := 0; k < len(others) && others[k].Step == step; k++ {
-				inA, inB := a.samples[i].Time, others[k].Time
+				inA := a.samples[i].Time
+				inB := others[k].Time
 				if result.inTime == 0 && lag(a, b, inA, inB) < closest {
 					result.ahead = clockDifference(a, b, inA, inB)
 				}
 				if apart := (inA.Sub(inB) - result.ahead).Abs(); apart < closest {
 					closest = apart
-					lossA, lossB = a.samples[i].Loss, others[k].Loss
+					lossA = a.samples[i].Loss
+					lossB = others[k].Loss
 				}
 			}
 		}
@@ -240,7 +243,8 @@ func (g *grouper) joinSameSteps() {
 // mayShareSteps spares the search the attempts of a lone file that follow one another, of which there can be very many.
 func mayShareSteps(stepping []*member) []*member {
 	for i := 1; i < len(stepping); i++ {
-		earlier, m := stepping[i-1], stepping[i]
+		earlier := stepping[i-1]
+		m := stepping[i]
 		if m.FileKey == "" || m.FileKey != earlier.FileKey || m.Head[0].Time <= earlier.Last.Time {
 			return stepping
 		}
@@ -262,7 +266,8 @@ func (g *grouper) pairsOf(entries []entry) (pairs []uint64) {
 			if before.bucket != e.bucket {
 				continue
 			}
-			a, b := g.members[before.order], g.members[e.order]
+			a := g.members[before.order]
+			b := g.members[e.order]
 			if a.set() != b.set() && mayMeet(a, b) && e.phase-before.phase <= tolerance(a, b) {
 				pairs = append(pairs, uint64(min(e.order, before.order))<<32|uint64(max(e.order, before.order)))
 			}
@@ -276,8 +281,10 @@ func mayMeet(a, b *member) bool { return distance(a, b) <= maxStepLag }
 
 func (g *grouper) joinNeighbours(pairs []uint64) {
 	for _, pair := range pairs {
-		a, b := g.members[pair>>32], g.members[uint32(pair)]
-		setA, setB := a.set(), b.set()
+		a := g.members[pair>>32]
+		b := g.members[uint32(pair)]
+		setA := a.set()
+		setB := b.set()
 		if setA == setB || setA.conflictsApartFromName(setB) || !sameSteps(a, b) {
 			continue
 		}
@@ -321,7 +328,8 @@ func countsOtherwise(a, b *member) bool {
 
 func steppedTogether(a, b *member) bool {
 	slack := tolerance(a, b) + 2*max(a.gap, b.gap)
-	lengthA, lengthB := a.Stepping().Length(), b.Stepping().Length()
+	lengthA := a.Stepping().Length()
+	lengthB := b.Stepping().Length()
 	equallyLong := min(lengthA, lengthB) > longEnough*slack && (lengthA-lengthB).Abs() <= slack
 	return equallyLong && lag(a, b, a.Head[0].Time, b.Head[0].Time) <= slack
 }

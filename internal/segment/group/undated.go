@@ -23,7 +23,8 @@ func (g *grouper) joinUndatedTwins() {
 		return
 	}
 	try := func(a, b *member) {
-		setA, setB := a.set(), b.set()
+		setA := a.set()
+		setB := b.set()
 		if !eitherUndated(a, b) || setA == setB || setA.conflictsApartFromName(setB) {
 			return
 		}
@@ -192,7 +193,8 @@ func keptBeside(undated, other *member) bool {
 	if !beginAlike(undated, other) || !endAlike(undated, other) || twoRuns(undated, other) {
 		return false
 	}
-	a, b := undated.Stepping().Length(), other.Stepping().Length()
+	a := undated.Stepping().Length()
+	b := other.Stepping().Length()
 	slack := time.Duration(untimedShare*float64(max(a, b))) + 2*max(undated.gap, other.gap)
 	return min(a, b) > 0 && (a-b).Abs() <= slack && !likenessOf(undated, other).otherLosses()
 }
@@ -289,7 +291,8 @@ func (where scope) continueUndated(m *member, candidates []*member) bool {
 		score := evidenceOfResume(earlier, m)
 		switch order := slices.Compare(score, top); {
 		case order > 0:
-			best, top = earlier, score
+			best = earlier
+			top = score
 			rival = nil
 		case order == 0 && earlier.set() != best.set():
 			rival = earlier
@@ -329,7 +332,8 @@ func startsAtOtherLoss(earlier, m *member) bool {
 	compared := false
 	for _, before := range earlier.samples[max(i-2, 0):min(i+2, len(earlier.samples))] {
 		for _, after := range m.Head {
-			low, high := min(before.Loss, after.Loss), max(before.Loss, after.Loss)
+			low := min(before.Loss, after.Loss)
+			high := max(before.Loss, after.Loss)
 			if low > 0 && high <= lossFactor*low {
 				return false
 			}

@@ -196,7 +196,8 @@ func (m *member) creationAmong(namesakes []*creation) (found *creation) {
 
 // adopt gives a log the workload of a record.
 func (m *member) adopt(record *member) {
-	identity, kube := *m.Identity, *m.kube()
+	identity := *m.Identity
+	kube := *m.kube()
 	kube.Namespace = record.Kube.Namespace
 	kube.OwnerUID = record.creation.uid
 	identity.Kube = &kube

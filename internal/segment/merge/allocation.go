@@ -156,7 +156,8 @@ func (a *allocation) dateEnds() {
 		return
 	}
 	outcomes := where(undated, isRecord)
-	attempts, end := a.attempts(), a.span().End
+	attempts := a.attempts()
+	end := a.span().End
 	for _, p := range undated {
 		at := end
 		i := slices.Index(outcomes, p)
@@ -171,7 +172,8 @@ func (a *allocation) dateEnds() {
 				// The scheduler's own time would have shown when the accelerators were given back; this one does not.
 				detail := *e.Detail
 				detail.Origin = min(detail.Origin, event.Launcher)
-				e.Time, e.Detail = at, &detail
+				e.Time = at
+				e.Detail = &detail
 			}
 		}
 		p.events = slices.DeleteFunc(p.events, isUndatedEnd)

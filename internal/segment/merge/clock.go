@@ -49,7 +49,8 @@ func borrowYears(parts []*part) {
 		if !p.yearGuessed || p.Start == 0 || len(dated) == 0 {
 			continue
 		}
-		years, nearest := 0, sameYearWithin
+		years := 0
+		nearest := sameYearWithin
 		for _, other := range around(dated, stamp.InYearNearest(p.Start, dated[0].Start)) {
 			start := stamp.InYearNearest(p.Start, other.Start)
 			if apart := other.Distance(event.Interval{Start: start, End: start}); apart < nearest {
@@ -141,7 +142,8 @@ func solveBySteps(local, exact []*part) (solved []solution) {
 		if p.steps == 0 || isOtherRank {
 			continue
 		}
-		best, bestVotes := solution{Interval: p.Interval}, 0
+		best := solution{Interval: p.Interval}
+		bestVotes := 0
 		for _, other := range around(exact, p.Start) {
 			if p.Distance(other.Interval) > zonesWithin {
 				continue
@@ -161,7 +163,8 @@ func solveBySteps(local, exact []*part) (solved []solution) {
 
 // offsetBySteps finds the zone in which most of the steps that both parts logged coincide.
 func offsetBySteps(local, exact *part) (offset time.Duration, votes int) {
-	slack, compared := tolerance(local, exact), 0
+	slack := tolerance(local, exact)
+	compared := 0
 	tally := map[time.Duration]int{}
 	compareSteps(local, exact, func(walls, times []event.Time) {
 		compared++
@@ -247,7 +250,8 @@ func bestFit(some, others []*part) (offset time.Duration, fits bool) {
 		return 0, false
 	}
 	some, others = spread(some), spread(others)
-	bestCount, bestLags := 0, time.Duration(0)
+	bestCount := 0
+	bestLags := time.Duration(0)
 	for ahead := -zonesWithin; ahead <= zonesWithin; ahead += stamp.ZoneStep {
 		count, lags := countFits(some, others, ahead)
 		lags += time.Duration(count) * oddness(ahead)
@@ -256,7 +260,9 @@ func bestFit(some, others []*part) (offset time.Duration, fits bool) {
 			lags = -1
 		}
 		if count > bestCount || count == bestCount && lags < bestLags {
-			offset, bestCount, bestLags = ahead, count, lags
+			offset = ahead
+			bestCount = count
+			bestLags = lags
 		}
 	}
 	return offset, bestCount > 0
@@ -305,9 +311,13 @@ func countFits(some, others []*part, ahead time.Duration) (count int, lags time.
 // far ahead. A log lies inside its allocation, and two logs end together.
 func lagBetween(a, b *part, ahead time.Duration) (lag time.Duration, fits bool) {
 	moved := event.Interval{Start: a.Start.Add(-ahead), End: a.End.Add(-ahead)}
-	log, granted, record := moved, b.Interval, b
+	log := moved
+	granted := b.Interval
+	record := b
 	if isRecord(a) {
-		log, granted, record = b.Interval, moved, a
+		log = b.Interval
+		granted = moved
+		record = a
 	}
 	if !isRecord(record) {
 		lag = log.End.Sub(granted.End).Abs()

@@ -103,9 +103,11 @@ func (f *frame) fill(taken event.Time) event.Time {
 		first.open()
 	}
 	covered := layEndToEnd(f.held)
-	start, edge := f.ready, "start"
+	start := f.ready
+	edge := "start"
 	if last := f.End.Add(-covered.Length()); f.closes && (last >= f.Start || !f.opens) {
-		start, edge = last, "end"
+		start = last
+		edge = "end"
 	}
 	start = max(start, taken.Add(tick))
 	moveAll(f.held, start.Sub(covered.Start))

@@ -75,7 +75,8 @@ func newPart(s *segment.Segment) *part {
 		p.Identity = &identity
 	}
 	if p.undated || s.Clock.Undated {
-		p.zoneUnknown, p.yearGuessed = false, false
+		p.zoneUnknown = false
+		p.yearGuessed = false
 	}
 	return p
 }
@@ -101,7 +102,8 @@ func (p *part) name() string { return cmp.Or(p.File, "what was sent with no file
 func (p *part) measure() {
 	p.Interval = event.Interval{}
 	p.steps = 0
-	p.first, p.last = event.Event{}, event.Event{}
+	p.first = event.Event{}
+	p.last = event.Event{}
 	p.byNumber = nil
 	for i := range p.events {
 		e := &p.events[i]
@@ -248,7 +250,8 @@ func sameSteps(a, b *part) bool {
 	if shared.End.Add(slack) < shared.Start {
 		return false
 	}
-	compared, agreed := 0, 0
+	compared := 0
+	agreed := 0
 	compareSteps(a, b, func(inA, inB []event.Time) {
 		for _, at := range inA {
 			if at < shared.Start.Add(-slack) || at > shared.End.Add(slack) {

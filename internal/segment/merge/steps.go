@@ -38,7 +38,8 @@ func runsOf(p *part) (runs []*run) {
 			r.origins |= 1 << e.Origin
 		case e.IsStep() && r.first.Time == 0:
 			r.start = cmp.Or(r.start, e.Time)
-			r.first, r.last = e, e
+			r.first = e
+			r.last = e
 		case e.IsStep():
 			r.last = e
 		}
@@ -56,7 +57,8 @@ func dropRepeatedSteps(parts []*part) {
 		p.readUntil = p.End
 	}
 	for len(logs) > 0 {
-		n, end := 1, logs[0].End
+		n := 1
+		end := logs[0].End
 		for ; n < len(logs) && logs[n].Start.Sub(end) <= reconstructedWithin; n++ {
 			end = max(end, logs[n].End)
 		}
@@ -134,7 +136,8 @@ func (p *part) dropCovered(covered []*run) {
 	if len(kept) == len(p.events) {
 		return
 	}
-	p.events, p.thinned = kept, true
+	p.events = kept
+	p.thinned = true
 	p.measure()
 	// Which rank stopped where tells a culprit from its victims.
 	if last.Detail != nil && last.Ranked && p.last != last {

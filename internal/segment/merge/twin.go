@@ -98,7 +98,8 @@ func (p *part) hasLossesOf(other *part) bool {
 
 // compareLosses looks at a sample of the steps that have a loss in both parts.
 func (p *part) compareLosses(other *part) (equal, compared int) {
-	sparse, dense := p.series[event.Loss], other.series[event.Loss]
+	sparse := p.series[event.Loss]
+	dense := other.series[event.Loss]
 	if len(sparse) > len(dense) {
 		sparse, dense = dense, sparse
 	}

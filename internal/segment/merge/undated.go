@@ -180,7 +180,8 @@ func (p *part) extent() event.Interval {
 func layEndToEnd(parts []*part) event.Interval {
 	covered := parts[0].extent()
 	for i, p := range parts[1:] {
-		before, extent := parts[i], p.extent()
+		before := parts[i]
+		extent := p.extent()
 		var gap time.Duration
 		switch {
 		case p.goesOnFrom(before):
@@ -279,7 +280,8 @@ func (p *part) nameBeside(other *part) string {
 
 // gapAmong returns how many of some parts, which are in order of time, come before p.
 func (p *part) gapAmong(fixed []*part) (gap int) {
-	least, most := 0, len(fixed)
+	least := 0
+	most := len(fixed)
 	for i, other := range fixed {
 		switch {
 		case !inOneFile(p, other):
@@ -309,6 +311,7 @@ func (p *part) leaveOut(before, after *part) {
 
 func (p *part) clear() {
 	p.events = slices.DeleteFunc(p.events, func(e event.Event) bool { return e.Kind != event.Label })
-	p.series, p.opened = nil, 0
+	p.series = nil
+	p.opened = 0
 	p.measure()
 }

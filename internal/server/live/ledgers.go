@@ -215,7 +215,8 @@ func (f *Fleet) summarize(e *entry, job *Job, l *ledger.Ledger) *report.Job {
 	l.Release()
 	summary.ForgetLedger()
 	if summary.Finished {
-		e.final, e.finalSegments = summary, e.book.segments
+		e.final = summary
+		e.finalSegments = e.book.segments
 	}
 	return summary
 }

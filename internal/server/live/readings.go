@@ -32,7 +32,8 @@ func (f *Fleet) gather(
 		}
 	}
 	if g.versions == nil || remaining < len(g.versions) { // a segment has gone
-		*g, changed = gathered{versions: map[int64]int64{}}, true
+		*g = gathered{versions: map[int64]int64{}}
+		changed = true
 	}
 	for _, s := range segments {
 		if s.ReadingsVersion <= g.versions[s.ID] {
@@ -88,7 +89,8 @@ func (f *Fleet) Workers(ctx context.Context, job *Job, top int) (*workers.Summar
 	blame := func(_ *store.Segment, err error) error { return job.Blame(err) }
 	changed, err := f.gather(ctx, &held.gathered, job.Segments(), (*readings.Set).DropWaits, blame)
 	if changed || held.name != job.Name {
-		held.name, held.summary = job.Name, nil
+		held.name = job.Name
+		held.summary = nil
 	}
 	if err != nil {
 		return nil, err

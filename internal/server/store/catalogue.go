@@ -179,9 +179,11 @@ func (e *Segment) decode(key string, earlier *Segment) {
 		e.Damage = err
 	}
 	if earlier != nil && bytes.Equal(earlier.summary, e.summary) {
-		e.Summary, e.Cited = earlier.Summary, earlier.Cited
+		e.Summary = earlier.Summary
+		e.Cited = earlier.Cited
 	} else if stored, err := readSummary(e.summary); err == nil {
-		e.Summary, e.Cited = &stored.Summary, stored.Cited
+		e.Summary = &stored.Summary
+		e.Cited = stored.Cited
 	}
 }
 

@@ -81,7 +81,8 @@ func (p *printer) train(steps int) time.Duration {
 			p.draw(p.Step)
 		case p.Stride > 0 && p.step%p.Stride == 0 || p.step == EpochSteps:
 			p.line(p.Step)
-			p.lastLine, p.lastStep = p.now, p.step
+			p.lastLine = p.now
+			p.lastStep = p.step
 		}
 		if p.Noisy && !p.IsBar && p.random.IntN(300) == 0 {
 			p.raw("/opt/lib/loader.py:557: UserWarning: This DataLoader will create 8 worker processes\n  warnings.warn(message)\n")
@@ -116,8 +117,11 @@ func (p *printer) evaluate() {
 
 // begin starts a pass over so many batches.
 func (p *printer) begin(steps int) {
-	p.step, p.steps, p.lastStep = 0, steps, 0
-	p.began, p.lastLine = p.now, p.now
+	p.step = 0
+	p.steps = steps
+	p.lastStep = 0
+	p.began = p.now
+	p.lastLine = p.now
 }
 
 // take runs a step, within a tenth of its usual time.

@@ -99,12 +99,14 @@ func Random(seed uint64) Style {
 		s = Style{Step: pick(epochCounts) + pick(figures) + pick(epochTimers)}
 	default:
 		s = bars[r.IntN(len(bars))]
-		s.IsBar, s.Stride = true, 1
+		s.IsBar = true
+		s.Stride = 1
 	}
 	s.Length = pick(lengths)
 	s.chooseEvaluation(r.IntN(4))
 	if s.Clock != "" && s.Stride > 0 && oneIn(2) {
-		s.SaveStart, s.SaveEnd = "Saving checkpoint to out/epoch_{epoch}.pt", "Checkpoint saved"
+		s.SaveStart = "Saving checkpoint to out/epoch_{epoch}.pt"
+		s.SaveEnd = "Checkpoint saved"
 	}
 	if s.Ranks = 1; !s.IsBar {
 		if s.Prefix = pick(prefixes); s.Prefix != "" && oneIn(2) {
@@ -122,9 +124,11 @@ func (s *Style) chooseEvaluation(choice int) {
 	case s.Clock == "" || choice == 1:
 		s.EvalEnd = "Validation loss {loss}, took {evaluation}"
 	case choice == 2:
-		s.EvalStart, s.EvalEnd = "Running evaluation", "val_loss: {loss} val_acc: {score}"
+		s.EvalStart = "Running evaluation"
+		s.EvalEnd = "val_loss: {loss} val_acc: {score}"
 	default:
-		s.EvalStep, s.EvalEnd = "Test: [{step}/{steps}] loss {loss}", "Test accuracy {score}"
+		s.EvalStep = "Test: [{step}/{steps}] loss {loss}"
+		s.EvalEnd = "Test accuracy {score}"
 	}
 }
 

@@ -105,7 +105,8 @@ func parse(text []byte) (key uint64, found counts) {
 	next := 0
 	var previous []byte
 	for i := 0; i < len(text); i++ {
-		start, digits := i, 0
+		start := i
+		digits := 0
 		for ; i < len(text) && (isLetter(text[i]) || isDigit(text[i])); i++ {
 			if isDigit(text[i]) {
 				digits++

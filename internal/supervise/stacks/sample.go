@@ -191,7 +191,8 @@ func (p *process) add(threads []stack) bool {
 	}
 	shared := 0
 	for shared < min(len(p.steady), len(working)) {
-		before, now := p.steady[shared], working[shared]
+		before := p.steady[shared]
+		now := working[shared]
 		if before.file != now.file || before.function != now.function {
 			break
 		}

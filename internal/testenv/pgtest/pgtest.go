@@ -116,6 +116,7 @@ func (p *Postgres) command(program string, args ...string) *exec.Cmd {
 		program = found[len(found)-1]
 	}
 	command := exec.Command(program, args...)
-	command.Dir, command.SysProcAttr = p.folder, &syscall.SysProcAttr{Credential: p.account}
+	command.Dir = p.folder
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: p.account}
 	return command
 }

@@ -44,7 +44,9 @@ func bid(text format.Text) format.Bid {
 	if cacheHead.Match(text.Head) {
 		return format.Sure
 	}
-	entries, jsonLines, otherLines := 0, 0, 0
+	entries := 0
+	jsonLines := 0
+	otherLines := 0
 	for line := range bytes.Lines(text.LongHead) {
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue

@@ -137,7 +137,8 @@ func parseTaggedLine(known *senders, line []byte) (r record, fits bool) {
 		return r, false
 	}
 	r.text = line[start:]
-	tag, written := m[4], m[3]
+	tag := m[4]
+	written := m[3]
 	if m[1] != nil {
 		tag = m[1]
 		written = m[2]

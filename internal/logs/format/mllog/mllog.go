@@ -97,11 +97,13 @@ func (c *Collector) Add(line []byte, number int) error {
 // Segments returns one segment for each benchmark run in the file.
 func (c *Collector) Segments(text format.Text) (segments []*segment.Segment) {
 	marks := slices.SortedStableFunc(slices.Values(c.marks), func(a, b mark) int { return cmp.Compare(a.at, b.at) })
-	from, running := 0, false
+	from := 0
+	running := false
 	for i, m := range marks {
 		if (m.key == "cache_clear" || m.key == "init_start") && running {
 			segments = append(segments, c.segment(text, marks[from:i]))
-			from, running = i, false
+			from = i
+			running = false
 		}
 		running = running || m.key == "run_start"
 	}
@@ -115,7 +117,8 @@ func (c *Collector) segment(text format.Text, marks []mark) *segment.Segment {
 	file := text.File
 	s := text.NewSegment("mlperf", segment.Stamped)
 	s.Key = text.KeyAt(marks[0].line, marks[0].at, s.Format)
-	plain, eval := &event.Detail{File: file}, &event.Detail{File: file, Name: "eval"}
+	plain := &event.Detail{File: file}
+	eval := &event.Detail{File: file, Name: "eval"}
 	perStep, haveSteps := stepUnit(marks)
 	var blockEnds map[int]int64
 	firstStep := int64(event.NoStep)

@@ -106,13 +106,16 @@ func (t *trace) addEvent(data []byte) error {
 		e.Name = "ProfilerStep"
 	}
 	if t.rows == nil {
-		t.rows, t.threads = map[string]int32{}, map[string][]span{}
+		t.rows = map[string]int32{}
+		t.threads = map[string][]span{}
 	}
 	row, known := t.rows[e.Name]
 	if !known {
 		name := textio.Clip(e.Name, maxNameBytes)
 		if row, known = t.rows[name]; !known {
-			row, t.rows[name], t.table = int32(len(t.table)), int32(len(t.table)), append(t.table, workers.Hitter{Name: name})
+			row = int32(len(t.table))
+			t.rows[name] = int32(len(t.table))
+			t.table = append(t.table, workers.Hitter{Name: name})
 		}
 	}
 	if e.Category == "kernel" || strings.HasPrefix(e.Category, "gpu_mem") { // these hold no others, though they can overlap
@@ -158,7 +161,8 @@ func (t *trace) snapshot(label string) *workers.Snapshot {
 			for at, end := s.start, s.start+s.length; len(open) > 0; open = open[:len(open)-1] {
 				parent := open[len(open)-1]
 				covered := max(min(parent.start+parent.length, end)-at, 0)
-				self[parent.row], at = self[parent.row]-covered, at+covered
+				self[parent.row] = self[parent.row] - covered
+				at = at + covered
 				if parent.start+parent.length >= end {
 					break
 				}

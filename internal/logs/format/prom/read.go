@@ -128,7 +128,8 @@ func (f *Folder) Add(samples []Sample, at event.Time) {
 		instance string
 	}
 	// A series that comes again at the same time is of a later scrape in the same file.
-	scrapes, repeats := map[scrapeKey][]Sample{}, map[string]int{}
+	scrapes := map[scrapeKey][]Sample{}
+	repeats := map[string]int{}
 	for _, s := range samples {
 		f.IsRay, f.isPython = f.IsRay || strings.HasPrefix(s.Name, "ray_"), f.isPython || strings.HasPrefix(s.Name, "python_")
 		s.Time = cmp.Or(s.Time, at)
@@ -179,7 +180,8 @@ const clockSlack = 5
 func (f *Folder) life(s scrape, series string, total float64) string {
 	r := cmp.Or(f.restarts[series], &restarts{})
 	if s.started > 0 && (total < r.last || math.Abs(s.started-r.started) > clockSlack) {
-		r.life, r.started = fmt.Sprintf("%.0f", s.started), s.started
+		r.life = fmt.Sprintf("%.0f", s.started)
+		r.started = s.started
 	} else if total < r.last {
 		r.life = fmt.Sprint("after ", r.last, " ", int64(s.at))
 	}

@@ -45,14 +45,17 @@ var runtimeFigures = map[string]figure{
 // addRuntime makes a worker of a process or, if it is DCGM's exporter, of each of its GPUs.
 func (f *Folder) addRuntime(s scrape) {
 	process := cmp.Or(s.instance, f.label)
-	sums, hasGPUs := map[string]map[string]float64{}, false
+	sums := map[string]map[string]float64{}
+	hasGPUs := false
 	for _, sample := range s.samples {
-		worker, isGPU := process, strings.HasPrefix(sample.Name, "DCGM_")
+		worker := process
+		isGPU := strings.HasPrefix(sample.Name, "DCGM_")
 		// ZGC and Shenandoah list their concurrent cycles beside their pauses, and only those hold the program up.
 		if _, known := runtimeFigures[sample.Name]; !known || strings.HasSuffix(sample.Labels["gc"], " Cycles") {
 			continue
 		} else if isGPU {
-			worker, hasGPUs = cmp.Or(sample.Labels["Hostname"], sample.Labels["hostname"], process)+" gpu "+sample.Labels["gpu"], true
+			worker = cmp.Or(sample.Labels["Hostname"], sample.Labels["hostname"], process) + " gpu " + sample.Labels["gpu"]
+			hasGPUs = true
 		}
 		if sums[worker] == nil {
 			sums[worker] = map[string]float64{}

@@ -105,7 +105,8 @@ func (f *Folder) addSchedulers(s scrape) {
 		if h.Source != "ray" {
 			life = f.life(s, series, h.Counts[len(h.BoundsMS)])
 		}
-		h.ID, h.Time = shortID(series+life), s.at
+		h.ID = shortID(series + life)
+		h.Time = s.at
 		f.readingsOf("").AddHistogram(h)
 	}
 }
@@ -118,9 +119,11 @@ func (b *buckets) histogram() (h *placement.Histogram, whole bool) {
 		switch {
 		case b.family == rayOld && bound < 1: // it counts whole seconds, so this bucket is also "under 1 s"
 		case math.IsInf(bound, 1):
-			h.Counts, whole = append(h.Counts, b.counts[bound]), true
+			h.Counts = append(h.Counts, b.counts[bound])
+			whole = true
 		case ms < 1e18 && len(h.BoundsMS) < 200 && !slices.Contains(h.BoundsMS, ms):
-			h.BoundsMS, h.Counts = append(h.BoundsMS, ms), append(h.Counts, b.counts[bound])
+			h.BoundsMS = append(h.BoundsMS, ms)
+			h.Counts = append(h.Counts, b.counts[bound])
 		}
 	}
 	if b.sum != nil && by.source != "ray" { // Ray's is made up from its bounds, or of truncated waits

@@ -29,7 +29,8 @@ type trainSeries struct {
 
 func (f *Folder) addTrain(s scrape) {
 	for _, sample := range s.samples {
-		statistic, labels := trainFigures[sample.Name], sample.Labels
+		statistic := trainFigures[sample.Name]
+		labels := sample.Labels
 		if statistic == "" && (sample.Name != controllerState || sample.Value != 1) {
 			continue
 		}
@@ -42,14 +43,17 @@ func (f *Folder) addTrain(s scrape) {
 		if f.train[key] == nil {
 			f.train[key] = &trainSeries{}
 		}
-		series, snapshot := f.train[key], &workers.Snapshot{Process: process, Time: s.at, Stats: map[string]float64{}}
+		series := f.train[key]
+		snapshot := &workers.Snapshot{Process: process, Time: s.at, Stats: map[string]float64{}}
 		if state := textio.Clip(labels[controllerState], textio.MaxNameBytes); statistic != "" {
 			snapshot.Stats[statistic] = sample.Value
 		} else if state != series.state {
-			series.state, snapshot.States = state, []workers.State{{Time: s.at, Name: state}}
+			series.state = state
+			snapshot.States = []workers.State{{Time: s.at, Name: state}}
 		}
 		if statistic == workers.ReportSeconds && sample.Value > series.reportSeconds { // one report at least lies behind each rise
-			series.reportSeconds, series.rises = sample.Value, series.rises+1
+			series.reportSeconds = sample.Value
+			series.rises = series.rises + 1
 			snapshot.Stats[workers.ReportsSeen] = series.rises
 		}
 		f.readingsOf(labels["ray_train_run_name"]).AddSnapshot(snapshot)

@@ -58,7 +58,8 @@ func causeIn(detail string) event.Cause {
 // addAttempt takes a state of an attempt.
 func (r *run) addAttempt(e *entry, file string, line int) {
 	held := e.accelerators()
-	held.File, held.Origin = file, event.Launcher
+	held.File = file
+	held.Origin = event.Launcher
 	add := func(nanoseconds string, kind event.Kind, cause event.Cause) *event.Detail {
 		n, _ := strconv.ParseInt(nanoseconds, 10, 64)
 		at, err := event.FromTime(time.Unix(0, n))

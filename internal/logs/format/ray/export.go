@@ -63,7 +63,8 @@ func bid(text format.Text) format.Bid {
 // Read returns a segment for each run: its attempts, which have no steps, and its controller's states.
 func Read(text format.Text) (result format.Result, err error) {
 	var skipped textio.Skipped
-	runs, lines := map[string]*run{}, textio.NewLines(text)
+	runs := map[string]*run{}
+	lines := textio.NewLines(text)
 	for lines.Next() {
 		var e entry
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {

@@ -25,7 +25,8 @@ func (h *header) parseDuration(text string) (d time.Duration, known bool) {
 	if m == nil {
 		return parseFormattedSeconds(text)
 	}
-	hours, halfOfDay := m[2], m[5]
+	hours := m[2]
+	halfOfDay := m[5]
 	if hours == "" && h.quotes { // a spreadsheet's 10:30 has lost its seconds, not its hours
 		return 0, false
 	}
@@ -71,7 +72,8 @@ func (u *unreadDurations) warn(result *format.Result, file, lost string) {
 
 // readDurations follows readTimes.
 func (t *table) readDurations(r *record) {
-	elapsed, suspended := t.cells.at(t.elapsed), t.cells.at(t.suspended)
+	elapsed := t.cells.at(t.elapsed)
+	suspended := t.cells.at(t.suspended)
 	r.elapsed, r.showsElapsed = t.parseDuration(elapsed)
 	r.Suspended, r.showsSuspended = t.parseDuration(suspended)
 	if r.stage == running {

@@ -40,7 +40,8 @@ func (c *components) take(a *Allocation) bool {
 	job := c.byKey[key]
 	if job == nil {
 		job = new(*a)
-		job.ID, job.RawID = leader+"+0", leader
+		job.ID = leader + "+0"
+		job.RawID = leader
 		c.byKey[key] = job
 		c.jobs = append(c.jobs, job)
 	} else {

@@ -149,7 +149,9 @@ func (j *jsonJob) allocation(place int) Allocation {
 		a.ID = fmt.Sprintf("%d+%d", j.Het.ID.Number, j.Het.Offset.Number)
 	}
 	a.Suspended, _ = event.Length(float64(j.Time.Suspended.Number))
-	a.Cards, a.Allocated, a.Requested = j.TRES.Allocated.accelerators(), len(j.TRES.Allocated) > 0, placement.UnknownSize
+	a.Cards = j.TRES.Allocated.accelerators()
+	a.Allocated = len(j.TRES.Allocated) > 0
+	a.Requested = placement.UnknownSize
 	if len(j.TRES.Allocated)+len(j.TRES.Requested) > 0 {
 		asked := j.TRES.Requested.accelerators()
 		a.Requested = max(a.Cards.Whole(), asked.Whole())
@@ -198,7 +200,8 @@ func taskList(text string) string {
 			last++
 		}
 		if last > first {
-			ranges, first = append(ranges, fmt.Sprintf("%d-%d", first, last-1)), last
+			ranges = append(ranges, fmt.Sprintf("%d-%d", first, last-1))
+			first = last
 		}
 	}
 	return strings.Join(ranges, ",")

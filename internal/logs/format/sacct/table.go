@@ -100,7 +100,8 @@ func (t *table) passOver(previous, line string) bool {
 // takeRow fails only if the file cannot be trusted.
 func (t *table) takeRow(line int) error {
 	cells := t.cells
-	id, rawID := cmp.Or(cells.at(t.id), cells.at(t.rawID)), cells.at(t.rawID)
+	id := cmp.Or(cells.at(t.id), cells.at(t.rawID))
+	rawID := cells.at(t.rawID)
 	if t.isStep(id) {
 		t.steps++
 		return nil

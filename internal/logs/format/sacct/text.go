@@ -47,7 +47,8 @@ func findHeaderWith(head []byte, word string, isWanted func(names []string) bool
 		}
 		text := line
 		if ruler.MatchString(line) {
-			candidates, text = []header{{columns: dashes.FindAllStringIndex(line, -1)}}, previous
+			candidates = []header{{columns: dashes.FindAllStringIndex(line, -1)}}
+			text = previous
 		}
 		if text = strings.ToLower(text); !strings.Contains(text, word) {
 			candidates = nil
@@ -55,7 +56,8 @@ func findHeaderWith(head []byte, word string, isWanted func(names []string) bool
 		for _, h := range candidates {
 			isOfSpreadsheet := h.separator == "," || h.separator == ";" || h.separator == "\t"
 			h.quotes = isOfSpreadsheet || h.separator == "|" && strings.Contains(text, `"|"`)
-			h.names, h.lines = h.split(text, nil), n
+			h.names = h.split(text, nil)
+			h.lines = n
 			if isWanted(h.names) {
 				return &h
 			}

@@ -47,7 +47,10 @@ func (c *waits) add(a *Allocation) {
 	if a.Local && (c.zone != nil || falls) {
 		local.convert(c.zone)
 	}
-	submit, ready, start, end := local.Submit, local.Eligible, local.Start, local.End
+	submit := local.Submit
+	ready := local.Eligible
+	start := local.Start
+	end := local.End
 	from := cmp.Or(ready, submit)
 	waited := from != 0 && start > from
 	zoneless := a.Local && c.zone == nil
@@ -57,7 +60,8 @@ func (c *waits) add(a *Allocation) {
 	cause, isOver := a.outcome()
 	c.made.note(&local)
 	if ready == 0 && (!a.ShowsEligible || start != 0 && start != end) {
-		ready, c.fromSubmit = submit, c.fromSubmit+1
+		ready = submit
+		c.fromSubmit = c.fromSubmit + 1
 	}
 	class := placement.Class{
 		Source: "slurm", Type: "job", Cluster: clipped(cmp.Or(c.cluster, a.Cluster)), Account: clipped(a.Account),
@@ -75,7 +79,8 @@ func (c *waits) add(a *Allocation) {
 	case a.stage == pending || start == 0 && !isOver && submit != 0:
 		w.Outcome = placement.Waiting
 		if ready == 0 {
-			w.Outcome, w.Ready = placement.Held, submit
+			w.Outcome = placement.Held
+			w.Ready = submit
 		}
 		w.Until = w.Ready
 	}
@@ -86,7 +91,8 @@ func (c *waits) add(a *Allocation) {
 		c.set.AddWait(w)
 	default:
 		if listed, _, isCut := strings.Cut(id, "..."); isCut { // the last of its numbers may be cut too
-			id, c.cutArrays = listed[:max(strings.LastIndexByte(listed, ','), 0)]+"]", c.cutArrays+1
+			id = listed[:max(strings.LastIndexByte(listed, ','), 0)] + "]"
+			c.cutArrays = c.cutArrays + 1
 		}
 		parts, isValid := arrayParts(id)
 		if !isValid {

@@ -57,7 +57,9 @@ func (b *block) take(line string, number int) bool {
 	}
 	b.strangers++
 	if tableTitle.MatchString(line) && !b.pastTable {
-		b.inTable, b.pastTable, b.strangers = true, true, 0
+		b.inTable = true
+		b.pastTable = true
+		b.strangers = 0
 	} else if b.inTable && b.takeRow(line) {
 		b.strangers = 0
 	} else if line = strings.ReplaceAll(line, "\u00a0", " "); b.takeFigures(line) {
@@ -77,7 +79,8 @@ func (b *block) takeRow(line string) bool {
 			return false
 		}
 		last := &b.Hitters[len(b.Hitters)-1]
-		last.Name, b.lastPart = textio.Clip(last.Name+rest[0], textio.MaxNameBytes), len(rest[0])
+		last.Name = textio.Clip(last.Name+rest[0], textio.MaxNameBytes)
+		b.lastPart = len(rest[0])
 		return true
 	}
 	if line[m[2]:m[3]] != strconv.Itoa(len(b.Hitters)+1) {
@@ -85,7 +88,9 @@ func (b *block) takeRow(line string) bool {
 	}
 	milliseconds, _ := strconv.ParseFloat(strings.Join(digits.FindAllString(line[m[6]:m[7]], 18), ""), 64)
 	count, _ := strconv.ParseUint(line[m[8]:m[9]], 10, 63)
-	b.nameColumn, b.lastPart, b.widest = m[4], m[5]-m[4], max(b.widest, m[5]-m[4])
+	b.nameColumn = m[4]
+	b.lastPart = m[5] - m[4]
+	b.widest = max(b.widest, m[5]-m[4])
 	b.Hitters = append(b.Hitters, workers.Hitter{Name: textio.Clip(line[m[4]:m[5]], textio.MaxNameBytes), Seconds: milliseconds / 1000, Count: float64(count)})
 	return true
 }

@@ -68,7 +68,8 @@ func intoLives(blocks []*block, text format.Text, result *format.Result) []*bloc
 		return b.Role == workers.Merged || !b.federated && b.Stats["federated_read_requests"] > 0
 	})
 	var program *block
-	previous, restarts := map[workers.Role]*block{}, map[workers.Role]int{}
+	previous := map[workers.Role]*block{}
+	restarts := map[workers.Role]int{}
 	for i, b := range blocks {
 		b.Worker, b.Source, b.Life = text.Label, source, fmt.Sprintf("%06d", i)
 		if b.Role == workers.Worker && !b.federated {

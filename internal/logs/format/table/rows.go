@@ -71,7 +71,8 @@ func (t *rows) lastNeeded() int { return max(t.columns.step, t.columns.time) }
 
 func (t *rows) add(row []string, line int) error {
 	cell := func(i int) string { return cellAt(row, i) }
-	step, at := cell(t.columns.step), cell(t.columns.time)
+	step := cell(t.columns.step)
+	at := cell(t.columns.time)
 	if isBlank(step) { // exports have a row for every call that logged anything
 		return nil
 	}

@@ -23,7 +23,8 @@ func (e *emitter) arrange() {
 
 // carryTotal keeps the last step through a retry inside the process, which does not print its settings again.
 func (e *emitter) carryTotal() {
-	retried, total := false, int64(0)
+	retried := false
+	total := int64(0)
 	for i := range e.hits {
 		h := &e.hits[i]
 		restoresLocally := h.action.isRestore() && h.tier == event.Local

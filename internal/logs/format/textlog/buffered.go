@@ -87,7 +87,8 @@ func redate(held []hit, last *hit, pace time.Duration) {
 		if hasLast && h.step <= last.step {
 			continue
 		}
-		at, perStep := h.at, cmp.Or(pace, h.length)
+		at := h.at
+		perStep := cmp.Or(pace, h.length)
 		switch {
 		case saveBegan != 0 && hasLast:
 			share := float64(h.step-last.step) / float64(holder.step-last.step)
@@ -131,7 +132,8 @@ func paceNear(hits []hit, at int) (pace time.Duration, known bool) {
 	var paces []time.Duration
 	for _, way := range []int{-1, 1} {
 		for i := at; i >= max(at-reach, 1) && i < min(at+reach, len(hits)) && len(paces) < wanted; i += way {
-			from, to := &hits[i-1], &hits[i]
+			from := &hits[i-1]
+			to := &hits[i]
 			stepsOn := from.Rule == to.Rule && to.action.isStep() && to.step > from.step
 			if stepsOn && from.timed() && to.timed() {
 				paces = append(paces, to.at.Sub(from.at)/time.Duration(to.step-from.step))

@@ -52,9 +52,12 @@ func (e *emitter) noteCheckpoint(h *hit, at event.Time) {
 	if h.more.hasTier {
 		c.tier = h.more.tier
 	}
-	c.tier, c.estimate = max(c.tier, h.tier), c.estimate || h.Estimate
-	starts, ends := h.action == saveStart || h.action == restoreStart, h.action == saveEnd || h.action == restoreEnd
-	c.begun, c.finished = c.begun || starts, c.finished || ends
+	c.tier = max(c.tier, h.tier)
+	c.estimate = c.estimate || h.Estimate
+	starts := h.action == saveStart || h.action == restoreStart
+	ends := h.action == saveEnd || h.action == restoreEnd
+	c.begun = c.begun || starts
+	c.finished = c.finished || ends
 	c.waits = c.waits || h.Waits
 	c.mayWait = c.mayWait || h.MayWait
 	c.stepLags = c.stepLags || h.StepLags
@@ -91,7 +94,8 @@ func (e *emitter) noteCheckpoint(h *hit, at event.Time) {
 		if !h.timed() && c.kind == event.Save {
 			e.now = max(e.now, min(c.noticed.Add(h.length), h.nextTimed))
 		}
-		c.length, c.exactStart = h.length, h.more.start
+		c.length = h.length
+		c.exactStart = h.more.start
 		if h.timed() {
 			c.end = at
 		}

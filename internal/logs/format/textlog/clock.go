@@ -254,7 +254,8 @@ func firstOffset(all []*hit) (offset time.Duration) {
 			if other == h && rest < sameMoment {
 				return shown
 			} else if rest < closest {
-				offset, closest = shown, rest
+				offset = shown
+				closest = rest
 			}
 		}
 	}

@@ -72,12 +72,15 @@ func (s *scanner) takeClue(r *Rule, line, message []byte, by *writer, number uin
 	if number-c.partLine <= partLines {
 		detail.Node = cmp.Or(detail.Node, c.part.Node)
 		if c.part.Ranked {
-			detail.Rank, detail.Ranked = c.part.Rank, true
+			detail.Rank = c.part.Rank
+			detail.Ranked = true
 		}
 	}
-	c.part, c.partLine = event.Detail{}, 0
+	c.part = event.Detail{}
+	c.partLine = 0
 	if r.Partial {
-		c.part, c.partLine = detail, number
+		c.part = detail
+		c.partLine = number
 		return
 	}
 	if c.isHarmless(r.sign, by, number) || c.isRepeat(saying{by, r.sign, detail.Rank, detail.Node}) {
@@ -116,7 +119,8 @@ func (r *Rule) matchClue(message []byte, by *writer) (detail event.Detail, match
 			}
 			text := string(message[found[2*g]:found[2*g+1]])
 			if rank, err := strconv.ParseInt(text, 10, 32); err == nil && (name == "rank" || name == "local_rank") {
-				detail.Rank, detail.Ranked = int32(rank), rank >= 0
+				detail.Rank = int32(rank)
+				detail.Ranked = rank >= 0
 			}
 			switch name {
 			case "local_rank":
@@ -262,10 +266,12 @@ func (s *scanner) addCluesAlone(result *format.Result) {
 	clock, _ := settleClock(hits, stamp.Stamp{}, s.text)
 	f := newFile(s)
 	alone := s.text.NewSegment("text", segment.Stamped)
-	alone.Clock, alone.Allocations = clock.upTo(0), f.ids
+	alone.Clock = clock.upTo(0)
+	alone.Allocations = f.ids
 	alone.Key = s.text.KeyAt(standing[0].line, 0, "")
 	if f.own != nil {
-		alone.Rank, alone.Ranked = f.own.rank, true
+		alone.Rank = f.own.rank
+		alone.Ranked = true
 	}
 	for i, c := range standing {
 		// In a job, a time that no other line of the file bears out would only mislead. A kernel's log is in none.

@@ -42,7 +42,9 @@ func (h *hit) setsUp() bool {
 // cutAtStarts cuts a file's hits where the program starts again, leaving out lines that a lagging rank printed late.
 func cutAtStarts(hits []hit) (all [][]hit) {
 	var s attempt
-	kept, from, settled := hits[:0], 0, 0
+	kept := hits[:0]
+	from := 0
+	settled := 0
 	for _, h := range hits {
 		if h.opens() && s.isLate(&h) {
 			continue
@@ -51,7 +53,9 @@ func cutAtStarts(hits []hit) (all [][]hit) {
 			if h.origin >= event.Launcher || !s.stepped && !s.ended {
 				settled = len(kept)
 			}
-			all, from, s = append(all, kept[from:settled]), settled, attempt{}
+			all = append(all, kept[from:settled])
+			from = settled
+			s = attempt{}
 		}
 		s.note(&h)
 		kept = append(kept, h)
@@ -116,12 +120,16 @@ func (s *attempt) note(h *hit) {
 		if key := (opener{h.Rule, h.writer}); s.opened[key] == 0 {
 			s.opened[key], s.rules[h.Rule] = h.at, true
 		}
-		s.lastOpenedAt, s.restored = max(s.lastOpenedAt, h.at), s.restored && h.action != restoreStart
+		s.lastOpenedAt = max(s.lastOpenedAt, h.at)
+		s.restored = s.restored && h.action != restoreStart
 	case h.action == restoreEnd:
 		s.restored = true
 	case h.action.isStep():
-		s.stepped, s.ended, s.lastStepAt = true, false, max(s.lastStepAt, h.at)
+		s.stepped = true
+		s.ended = false
+		s.lastStepAt = max(s.lastStepAt, h.at)
 	case h.action == jobEnd:
-		s.ended, s.endedAt = true, max(s.endedAt, h.at)
+		s.ended = true
+		s.endedAt = max(s.endedAt, h.at)
 	}
 }

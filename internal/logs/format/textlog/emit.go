@@ -61,13 +61,16 @@ func newEmitter(f *file, hits []hit) *emitter {
 		file: f, segment: f.text.NewSegment("text", segment.Stamped), hits: hits, now: f.now, firstStep: event.NoStep,
 		lastOf: map[*writer]int64{}, open: map[phaseKey]bool{}, lastPhase: map[phaseKey]event.Time{},
 	}
-	next, steps := event.Forever, false
+	next := event.Forever
+	steps := false
 	for i := range slices.Backward(hits) {
 		h := &hits[i]
 		steps = steps || h.action.isStep()
-		h.nextTimed, h.stepsFollow = next, steps
+		h.nextTimed = next
+		h.stepsFollow = steps
 		if h.timed() {
-			next, steps = h.at, false
+			next = h.at
+			steps = false
 		}
 	}
 	if e.framework = pickFramework(hits); e.framework != nil {
@@ -146,7 +149,8 @@ func (e *emitter) emit() {
 }
 
 func (e *emitter) readSettings(h *hit) {
-	s, m := e.segment, h.more
+	s := e.segment
+	m := h.more
 	s.TotalSteps = cmp.Or(h.total, s.TotalSteps)
 	if m != noMore {
 		m.describe(&s.Run)
@@ -193,7 +197,8 @@ func (e *emitter) timeOf(h *hit) event.Time {
 func (e *emitter) act(h *hit, at event.Time) {
 	switch {
 	case h.action == jobStart:
-		h.at, h.borrowed = at, false
+		h.at = at
+		h.borrowed = false
 	case h.action == loopStart:
 		if !e.inLoop && e.lastStep == nil {
 			start := e.event(h, event.LoopStart, at, event.Detail{})

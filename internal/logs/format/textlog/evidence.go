@@ -50,7 +50,8 @@ func (e *emitter) firstDated() *hit {
 func (e *emitter) byWriter(h *hit, detail event.Detail) event.Detail {
 	detail = cmp.Or(h.writer, e.file.own).describe(detail)
 	if !detail.Ranked && e.file.own != nil {
-		detail.Rank, detail.Ranked = e.file.own.rank, true
+		detail.Rank = e.file.own.rank
+		detail.Ranked = true
 	}
 	detail.Node = cmp.Or(h.more.node, detail.Node)
 	return detail

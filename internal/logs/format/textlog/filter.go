@@ -83,7 +83,8 @@ func (f *filter) add(text []byte, pattern int) {
 	for offset := range stride {
 		slot := &f.slots[hash(text[offset:])]
 		if *slot == 0 {
-			*slot, f.buckets = uint16(len(f.buckets)), append(f.buckets, nil)
+			*slot = uint16(len(f.buckets))
+			f.buckets = append(f.buckets, nil)
 		}
 		f.buckets[*slot] = append(f.buckets[*slot], literal{text, offset, pattern})
 	}

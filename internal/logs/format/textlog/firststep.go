@@ -11,7 +11,8 @@ import (
 
 // dateLoopStart counts back from the first step line, by the length that the line gives.
 func (e *emitter) dateLoopStart(first int) {
-	h, before := &e.hits[first], e.hits[:first]
+	h := &e.hits[first]
+	before := e.hits[:first]
 	announced := announcedStep(before)
 	hasLength := h.timed() && h.length != unknownLength
 	knowsFirstStep := announced != event.NoStep && announced <= h.step
@@ -49,7 +50,9 @@ func fitFirstStep(hits []hit, first int) {
 	if !hasBorrowedTime || h.bar || h.length == unknownLength {
 		return
 	}
-	start, step, taken := h.at, h.step, h.length
+	start := h.at
+	step := h.step
+	taken := h.length
 	for i := first + 1; i < len(hits); i++ {
 		next := &hits[i]
 		passed := next.at

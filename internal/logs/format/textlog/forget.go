@@ -32,7 +32,8 @@ func (s *scanner) Forget() {
 		h := s.hits[i]
 		if n := len(waiting); n == 0 || !h.followsSteadily(&waiting[n-1]) {
 			kept = append(kept, waiting...)
-			waiting, steady = waiting[:0], 0
+			waiting = waiting[:0]
+			steady = 0
 		}
 		waiting = append(waiting, h)
 		if steady++; len(waiting) <= keptAround {
@@ -50,7 +51,8 @@ func (s *scanner) Forget() {
 	if len(kept) < cap(kept)/4 {
 		kept = append([]hit(nil), kept...)
 	}
-	s.hits, s.settled = kept, len(kept)
+	s.hits = kept
+	s.settled = len(kept)
 }
 
 func (h *hit) followsSteadily(last *hit) bool {

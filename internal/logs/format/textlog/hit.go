@@ -174,12 +174,15 @@ func (h *hit) readBar(message []byte) bool {
 	if !found || d.CountsData() {
 		return false
 	}
-	h.step, h.total, h.validated = d.Count, d.Total, d.Validated
+	h.step = d.Count
+	h.total = d.Total
+	h.validated = d.Validated
 	length, err := event.Length(d.Seconds)
 	if d.Shows == bar.Nothing || err != nil {
 		return false
 	}
-	h.length, h.measure = length, elapsed
+	h.length = length
+	h.measure = elapsed
 	if d.Shows == bar.Mean {
 		h.measure = runningMean
 	}
@@ -247,10 +250,12 @@ func (h *hit) read(group string, text []byte, m *more) (err error) {
 	case "run":
 		m.run = textio.Clip(strings.TrimRight(string(text), "/."), maxPathBytes)
 	case "directory":
-		m.tier, m.hasTier = event.TierOf(string(text)), true
+		m.tier = event.TierOf(string(text))
+		m.hasTier = true
 	case "cause":
 		if m.cause, err = event.ParseCause(string(text)); err != nil {
-			m.cause, err = event.Failure, nil
+			m.cause = event.Failure
+			err = nil
 		}
 	default:
 		h.readValue(group, text, 1)

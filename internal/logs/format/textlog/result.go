@@ -36,7 +36,9 @@ func (s *scanner) Result() (format.Result, error) {
 		result = new(s.withInference().result())
 	}
 	if s.ended {
-		s.final, s.hits, s.window = result, nil, nil
+		s.final = result
+		s.hits = nil
+		s.window = nil
 	}
 	if len(result.Segments)+len(result.Warnings) == 0 {
 		return *result, format.NotALogError{Reason: cmp.Or(s.refusal, ErrUnknown)}
@@ -77,14 +79,16 @@ func (s *scanner) interpret(result *format.Result) {
 
 	file := newFile(s)
 	undatedFrom := segment.NoDate
-	untimed, cluesFrom := 0, uint32(0)
+	untimed := 0
+	cluesFrom := uint32(0)
 	cuts := slices.DeleteFunc(cutAtStarts(hits), func(hits []hit) bool { return len(hits) == 0 })
 	for i, hits := range cuts {
 		file.nextLine = math.MaxUint32
 		if i+1 < len(cuts) {
 			file.nextLine = cuts[i+1][0].line
 		}
-		lastLine, undated := hits[len(hits)-1].line, false
+		lastLine := hits[len(hits)-1].line
+		undated := false
 		if loop != nil {
 			hits, undated = loop.date(hits, undatedFrom)
 		}
@@ -191,7 +195,8 @@ func (s *scanner) withLastDatedLine(hits []hit) []hit {
 		return hits
 	}
 	last := newHit(datedLine, line)
-	last.Stamp, last.borrowed = at, true
+	last.Stamp = at
+	last.borrowed = true
 	return append(hits, last)
 }
 
@@ -261,13 +266,15 @@ func (f *file) emit(hits []hit) *emitter {
 func (f *file) identify(e *emitter) {
 	s := e.segment
 	if e.started[event.Launcher] != nil {
-		f.launcher, f.launched = s.Run, 0
+		f.launcher = s.Run
+		f.launched = 0
 	} else {
 		f.launched++
 		s.Name = cmp.Or(s.Name, f.launcher.Name)
 		s.Node = f.launcher.Node
 		if s.Kube == nil {
-			s.NameHint, s.Cluster = f.launcher.NameHint, f.launcher.Cluster
+			s.NameHint = f.launcher.NameHint
+			s.Cluster = f.launcher.Cluster
 		}
 		s.Launches = f.launcher.Launches
 		if len(s.Allocations) == 0 {
@@ -278,7 +285,8 @@ func (f *file) identify(e *emitter) {
 		s.Allocations = f.ids
 	}
 	if f.own != nil {
-		s.Rank, s.Ranked = f.own.rank, true
+		s.Rank = f.own.rank
+		s.Ranked = true
 	}
 	if len(s.Launches) > 0 {
 		s.Key = segment.NewKey(s.Launches[0], strconv.Itoa(f.launched))

@@ -134,11 +134,13 @@ func (s *scanner) take(line []byte, number int, candidates []int) (matched bool)
 			matched = true
 		}
 		if h.IsZero() {
-			h.Stamp, h.borrowed = at, borrowed
+			h.Stamp = at
+			h.borrowed = borrowed
 		} else if h.Exact == 0 && !borrowed {
 			h.Exact = at.Exact
 		}
-		h.line, h.writer = uint32(number), writer
+		h.line = uint32(number)
+		h.writer = writer
 		hasStep = hasStep || h.action == stepEnd && !h.bar
 		s.onLine = append(s.onLine, h)
 	}

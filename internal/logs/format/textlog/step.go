@@ -10,7 +10,8 @@ import (
 
 // step adds the event of the step line at a place, unless it repeats another rank's or nothing dates it.
 func (e *emitter) step(i int) {
-	h, last := &e.hits[i], e.lastStep
+	h := &e.hits[i]
+	last := e.lastStep
 	if h.profile != e.framework {
 		return
 	}
@@ -45,7 +46,10 @@ func (e *emitter) step(i int) {
 	e.segment.Add(step)
 	e.addValues(h.values, at, h.step)
 	e.stepFollows(at)
-	e.steps, e.lastStep, e.lastStepAt, e.now = e.steps+1, h, at, max(e.now, at)
+	e.steps = e.steps + 1
+	e.lastStep = h
+	e.lastStepAt = at
+	e.now = max(e.now, at)
 }
 
 // showsRestart judges a step number that does not rise. It is only a repeat if its writer lags behind another.

@@ -16,12 +16,15 @@ func splitTwoRuns(s *segment.Segment) []*segment.Segment {
 	last := [2]int64{event.NoStep, event.NoStep}
 	owner := make([]uint8, len(s.Events))
 	var current uint8
-	falls, resumed := 0, 0
+	falls := 0
+	resumed := 0
 	for i, e := range s.Events {
 		if e.IsStep() {
-			low, high := uint8(0), uint8(1)
+			low := uint8(0)
+			high := uint8(1)
 			if last[0] > last[1] {
-				low, high = 1, 0
+				low = 1
+				high = 0
 			}
 			previous := current
 			// A step goes to the sequence that it continues most closely.

@@ -78,7 +78,9 @@ type lastStep struct {
 // describe adds to a detail who wrote it. The writer may be nil.
 func (w *writer) describe(detail event.Detail) event.Detail {
 	if w != nil {
-		detail.Node, detail.Rank, detail.Ranked = w.node, w.rank, w.ranked
+		detail.Node = w.node
+		detail.Rank = w.rank
+		detail.Ranked = w.ranked
 	}
 	return detail
 }
@@ -92,7 +94,8 @@ type writers struct {
 
 // split returns the message of a line, and who wrote it; nil if no prefix says.
 func (all *writers) split(line []byte) (message []byte, by *writer) {
-	message, all.scratch = line, all.scratch[:0]
+	message = line
+	all.scratch = all.scratch[:0]
 	for range maxPrefixes {
 		p, length := findPrefix(message)
 		if p == nil {
@@ -147,7 +150,8 @@ func newWriter(line []byte) *writer {
 		switch p.names {
 		case task, globalRank:
 			rank, err := strconv.ParseInt(name, 10, 32)
-			w.rank, w.ranked = int32(rank), err == nil
+			w.rank = int32(rank)
+			w.ranked = err == nil
 		case localRank:
 			w.ranked = false
 		case host:

@@ -179,7 +179,8 @@ func (t *reader) take(payload []byte) error {
 		case eventStep:
 			step = int64(f.Value)
 		case eventFileVersion, eventSummary, eventSessionLog:
-			kind, body = f.Number, f.Bytes
+			kind = f.Number
+			body = f.Bytes
 		}
 	}
 	if kind == 0 {
@@ -221,14 +222,16 @@ func (t *reader) session(mark event.Event, step int64, body []byte) {
 
 func (t *reader) value(body []byte, p stamp.Point) {
 	var tag []byte
-	scalar, valued := false, false
+	scalar := false
+	valued := false
 	var number float64
 	for f := range wire.Fields(body) {
 		switch f.Number {
 		case valueTag:
 			tag = f.Bytes
 		case valueSimple:
-			scalar, valued = true, true
+			scalar = true
+			valued = true
 			number = float64(math.Float32frombits(uint32(f.Value)))
 		case valueTensor:
 			scalar = isScalar(f.Bytes)
@@ -251,7 +254,8 @@ func (t *reader) value(body []byte, p stamp.Point) {
 		return
 	}
 	if s := &t.series[i]; s.Points == 0 || s.LastStep != p.Step {
-		s.Points, s.LastStep = s.Points+1, p.Step
+		s.Points = s.Points + 1
+		s.LastStep = p.Step
 		t.points[i] = append(t.points[i], p)
 	}
 }

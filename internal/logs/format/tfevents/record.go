@@ -30,7 +30,8 @@ var (
 
 // checked reports whether the last bytes of data are the masked CRC-32C of the rest.
 func checked(data []byte) bool {
-	body, sum := data[:len(data)-checksumBytes], data[len(data)-checksumBytes:]
+	body := data[:len(data)-checksumBytes]
+	sum := data[len(data)-checksumBytes:]
 	return bits.RotateLeft32(crc32.Checksum(body, castagnoli), -15)+0xa282ead8 == binary.LittleEndian.Uint32(sum)
 }
 

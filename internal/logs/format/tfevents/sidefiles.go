@@ -16,7 +16,8 @@ var timeName = regexp.MustCompile(`^\d{10}\.\d+$`)
 // mainFolder is empty unless the file's folder looks like one that add_hparams names after the time, or that
 // add_scalars names after its tag and a key: TAG_KEY in PyTorch, and TAG/KEY in tensorboardX.
 func mainFolder(file, tag string) string {
-	name, above := filepath.Base(filepath.Dir(file)), filepath.Dir(filepath.Dir(file))
+	name := filepath.Base(filepath.Dir(file))
+	above := filepath.Dir(filepath.Dir(file))
 	if timeName.MatchString(name) || tag != "" && strings.HasPrefix(name, strings.ReplaceAll(tag, "/", "_")+"_") {
 		return above
 	} else if main, isTag := strings.CutSuffix("/"+above, "/"+tag); isTag && tag != "" {
@@ -54,12 +55,14 @@ func SideFiles(files []*File) map[*File]*segment.Segment {
 	for _, f := range files {
 		byFolder[filepath.Dir(f.Path)] = append(byFolder[filepath.Dir(f.Path)], f)
 	}
-	replaced, fullest := map[*File]*segment.Segment{}, map[*File]*File{}
+	replaced := map[*File]*segment.Segment{}
+	fullest := map[*File]*File{}
 	for _, f := range files {
 		if f.Format != formatName {
 			continue
 		}
-		above, name := filepath.Dir(filepath.Dir(f.Path)), filepath.Base(filepath.Dir(f.Path))
+		above := filepath.Dir(filepath.Dir(f.Path))
+		name := filepath.Base(filepath.Dir(f.Path))
 		besideTraining := len(byFolder[above])+len(byFolder[filepath.Join(above, "train")]) > 0
 		if besideTraining && slices.Contains(validationFolders, name) {
 			replaced[f] = nil
