@@ -30,8 +30,8 @@ func (l levels) integrate(bounds event.Interval) (sum float64, known time.Durati
 			during.End = l[i+1].from
 		}
 		length := during.Clip(bounds).Length()
-		sum = sum + l[i].value*length.Seconds()
-		known = known + length
+		sum += l[i].value * length.Seconds()
+		known += length
 	}
 	return sum, known
 }

@@ -85,7 +85,7 @@ func (s *scan) startPhase(e *event.Event) {
 	case p.early > 0 && p.earlyAt == e.Time:
 		p.early--
 	case p.hosts > 0 && !stale:
-		p.hosts = p.hosts + 1
+		p.hosts++
 		p.lastStart = e.Time
 	default:
 		if p.running() {
@@ -108,8 +108,8 @@ func (s *scan) endPhase(e *event.Event) bool {
 	}
 	switch {
 	case p.hosts > 0:
-		p.hosts = p.hosts - 1
-		p.ends = p.ends + 1
+		p.hosts--
+		p.ends++
 	case p.earlyAt == e.Time:
 		p.early++
 	default:

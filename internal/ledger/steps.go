@@ -144,8 +144,8 @@ func (l *Ledger) IdealStepTime() time.Duration {
 	var sum, n time.Duration
 	for _, d := range times {
 		if d <= limit {
-			sum = sum + d
-			n = n + 1
+			sum += d
+			n++
 		}
 	}
 	l.ideal = sum / n

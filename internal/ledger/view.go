@@ -205,8 +205,8 @@ func (l levels) mean(counted []event.Interval) *float64 {
 	var known time.Duration
 	for _, bounds := range counted {
 		s, k := l.integrate(bounds)
-		sum = sum + s
-		known = known + k
+		sum += s
+		known += k
 	}
 	if known == 0 {
 		return nil
@@ -223,7 +223,7 @@ func (l *Ledger) addStepFigures(t *Totals) {
 		for _, d := range times {
 			deviation := max(d-ideal, ideal-d)
 			largest = max(largest, deviation)
-			sum = sum + float64(deviation)
+			sum += float64(deviation)
 		}
 		count += float64(len(times))
 		steps, highest := l.keptSteps(bounds)

@@ -67,7 +67,7 @@ func total(title string, m *metric.Metric, how look, query, legend, across strin
 	if m.Unit == metric.AcceleratorSeconds {
 		p.query = "(" + query + ") / 3600"
 		p.unit = "short"
-		p.description = p.description + " Shown in accelerator-hours."
+		p.description += " Shown in accelerator-hours."
 	}
 	if how == scorecard {
 		p.width = 6

@@ -252,7 +252,7 @@ func (s *CheckpointStats) add(all []ledger.Checkpoint, kind event.Kind, tier eve
 			s.Estimated++
 		}
 		lengths = append(lengths, c.Length())
-		sum = sum + c.Length()
+		sum += c.Length()
 	}
 	if len(lengths) > 0 {
 		s.CumulativeSeconds, s.MaxSeconds, s.MedianSeconds = new(seconds(sum)), new(seconds(slices.Max(lengths))), new(seconds(stats.Median(lengths)))

@@ -294,7 +294,7 @@ func copyHeaders(to, from http.Header) {
 
 func (x *exchange) outbound(ctx context.Context, b booking) *http.Request {
 	target := *b.replica.base
-	target.Path = target.Path + x.path
+	target.Path += x.path
 	target.RawQuery = x.inbound.URL.RawQuery
 	header := make(http.Header, len(x.inbound.Header)+1)
 	copyHeaders(header, x.inbound.Header)

@@ -71,7 +71,7 @@ func between[T ~int64](values []T, from, low, high T) (below int, near []T) {
 			under += uint64(d-low) >> 63
 			count += 1 - uint64((d-low)|(high-d))>>63
 		}
-		below = below + int(under)
+		below += int(under)
 		near = append(near, found[:count]...)
 	}
 	return below, near
@@ -93,7 +93,7 @@ func Nth[T ~int64](values []T, n int) T {
 			}
 		}
 		values = values[below:]
-		n = n - below
+		n -= below
 	}
 	slices.Sort(values)
 	return values[n]

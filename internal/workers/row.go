@@ -76,7 +76,7 @@ func newRow(snapshots []*Snapshot, top int) *Row {
 			r.worldSize = life.WorldSize
 			if len(life.Hitters) > 0 {
 				table = joined(table, life.Hitters, add)
-				tables = tables + 1
+				tables++
 			}
 		}
 		r.table = joined(r.table, table, func(a, b float64) float64 { return max(a, b) })

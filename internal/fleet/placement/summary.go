@@ -181,8 +181,8 @@ func (g *Group) addHistograms(all []*Histogram) (sameBounds bool) {
 		if h.total() == 0 {
 			continue
 		}
-		series = series + 1
-		total = total + h.total()
+		series++
+		total += h.total()
 		measured = measured && h.SumMS != nil
 		if measured {
 			sum += *h.SumMS

@@ -51,12 +51,12 @@ func thinRecords(j *report.Job, limit int) iter.Seq[stepRun] {
 				steady = 0
 			} else {
 				run.End = r.End
-				run.Steps = run.Steps + r.Steps
+				run.Steps += r.Steps
 				run.Steady = run.Steady || r.Steady
 			}
 			if r.Steady {
-				net = net + float64(r.PerStep)*float64(r.Steps)
-				steady = steady + float64(r.Steps)
+				net += float64(r.PerStep) * float64(r.Steps)
+				steady += float64(r.Steps)
 				run.slowest = max(run.slowest, r.PerStep)
 			}
 		}

@@ -111,7 +111,7 @@ func (e *Engine) begin(now schedule.Time) {
 	seconds := stepTime
 	for _, s := range e.running {
 		if s.Written > 0 {
-			room = room - 1
+			room--
 			seconds = seconds + perBatchToken + perContextToken*float64(s.Prompt+s.Written)
 		}
 	}
@@ -119,8 +119,8 @@ func (e *Engine) begin(now schedule.Time) {
 		if s := e.running[i]; s.Written == 0 {
 			s.chunk = min(room, s.Prompt-s.prefilled)
 			tokens := float64(s.chunk)
-			room = room - s.chunk
-			seconds = seconds + tokens*(perBatchToken+perAttentionPair*(float64(s.prefilled)+tokens/2))
+			room -= s.chunk
+			seconds += tokens * (perBatchToken + perAttentionPair*(float64(s.prefilled)+tokens/2))
 		}
 	}
 	e.stepLength = seconds * e.slowness
@@ -133,14 +133,14 @@ func (e *Engine) end() {
 	e.used = 0
 	for _, s := range e.running {
 		if s.Written > 0 {
-			s.Written = s.Written + 1
-			e.gapSum = e.gapSum + e.stepLength
-			e.gapCount = e.gapCount + 1
+			s.Written++
+			e.gapSum += e.stepLength
+			e.gapCount++
 		} else if s.prefilled, s.chunk = s.prefilled+s.chunk, 0; s.prefilled == s.Prompt {
 			s.Written = 1
 			s.firstAt = e.stepEnds
-			e.ttftSum = e.ttftSum + (s.firstAt - s.arrived).Seconds()
-			e.ttftCount = e.ttftCount + 1
+			e.ttftSum += (s.firstAt - s.arrived).Seconds()
+			e.ttftCount++
 			e.remember(s.Prefix)
 		}
 		if s.Written > 0 && s.OnToken != nil {

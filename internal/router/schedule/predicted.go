@@ -47,7 +47,7 @@ func medianOf(replicas []*Replica, of func(*Replica) *Measure, now Time) float64
 	for i := 0; i < len(replicas) && len(values) < cap(values); i++ {
 		if m := of(replicas[i]); m.State(now) == Fresh {
 			values = append(values, m.Value)
-			i = i + len(replicas)/fleetSample
+			i += len(replicas) / fleetSample
 		}
 	}
 	slices.Sort(values)

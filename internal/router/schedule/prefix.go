@@ -68,7 +68,7 @@ func (l Layout) Cut(model string, prompt []byte) []Block {
 		}
 		part := prompt[end:min(end+size, len(prompt))]
 		hash = mix(hash, xxhash.Sum64(part))
-		end = end + len(part)
+		end += len(part)
 		blocks = append(blocks, Block{hash, int32(end / BytesPerToken)})
 	}
 	return blocks

@@ -188,12 +188,12 @@ func (s *Scheduler) book(r *Replica, d *Decision) *Ticket {
 	if d.IsProbe || r.InFlight == 0 && d.Now-r.chosenAt > shedProbe {
 		r.evidence /= 4 // it may have changed since
 	}
-	r.InFlight = r.InFlight + 1
-	r.Pending = r.Pending + t.pending
+	r.InFlight++
+	r.Pending += t.pending
 	r.turn = d.turn
 	r.chosenAt = d.Now
 	if r.newcomer > 0 {
-		r.newcomer = r.newcomer - 1
+		r.newcomer--
 		r.allowance = max(r.allowance-1, 0)
 	}
 	if !request.Streams && t.Expected > 0 {

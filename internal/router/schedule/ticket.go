@@ -25,7 +25,7 @@ type Ticket struct {
 }
 
 func (t *Ticket) stopPending() {
-	t.Replica.Pending = t.Replica.Pending - t.pending
+	t.Replica.Pending -= t.pending
 	t.pending = 0
 }
 
@@ -111,7 +111,7 @@ func (t *Ticket) Release(outcome Outcome, now Time) {
 	took := max(now-t.at, 1)
 	t.stopPending()
 	t.released = true
-	r.InFlight = r.InFlight - 1
+	r.InFlight--
 	switch usual := t.scheduler.usualAnswer.Or(0, now); {
 	case t.answered || t.request.Unmeasured:
 	case outcome.Complete:

@@ -161,8 +161,8 @@ func (t *trace) snapshot(label string) *workers.Snapshot {
 			for at, end := s.start, s.start+s.length; len(open) > 0; open = open[:len(open)-1] {
 				parent := open[len(open)-1]
 				covered := max(min(parent.start+parent.length, end)-at, 0)
-				self[parent.row] = self[parent.row] - covered
-				at = at + covered
+				self[parent.row] -= covered
+				at += covered
 				if parent.start+parent.length >= end {
 					break
 				}

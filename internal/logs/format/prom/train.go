@@ -53,7 +53,7 @@ func (f *Folder) addTrain(s scrape) {
 		}
 		if statistic == workers.ReportSeconds && sample.Value > series.reportSeconds { // one report at least lies behind each rise
 			series.reportSeconds = sample.Value
-			series.rises = series.rises + 1
+			series.rises++
 			snapshot.Stats[workers.ReportsSeen] = series.rises
 		}
 		f.readingsOf(labels["ray_train_run_name"]).AddSnapshot(snapshot)

@@ -61,7 +61,7 @@ func (c *waits) add(a *Allocation) {
 	c.made.note(&local)
 	if ready == 0 && (!a.ShowsEligible || start != 0 && start != end) {
 		ready = submit
-		c.fromSubmit = c.fromSubmit + 1
+		c.fromSubmit++
 	}
 	class := placement.Class{
 		Source: "slurm", Type: "job", Cluster: clipped(cmp.Or(c.cluster, a.Cluster)), Account: clipped(a.Account),
@@ -92,7 +92,7 @@ func (c *waits) add(a *Allocation) {
 	default:
 		if listed, _, isCut := strings.Cut(id, "..."); isCut { // the last of its numbers may be cut too
 			id = listed[:max(strings.LastIndexByte(listed, ','), 0)] + "]"
-			c.cutArrays = c.cutArrays + 1
+			c.cutArrays++
 		}
 		parts, isValid := arrayParts(id)
 		if !isValid {

@@ -46,7 +46,7 @@ func (e *emitter) step(i int) {
 	e.segment.Add(step)
 	e.addValues(h.values, at, h.step)
 	e.stepFollows(at)
-	e.steps = e.steps + 1
+	e.steps++
 	e.lastStep = h
 	e.lastStepAt = at
 	e.now = max(e.now, at)

@@ -254,7 +254,7 @@ func (t *reader) value(body []byte, p stamp.Point) {
 		return
 	}
 	if s := &t.series[i]; s.Points == 0 || s.LastStep != p.Step {
-		s.Points = s.Points + 1
+		s.Points++
 		s.LastStep = p.Step
 		t.points[i] = append(t.points[i], p)
 	}
