@@ -105,51 +105,33 @@ func (n *entry) instant() (float64, event.Kind, event.Phase) {
 		return n.SlicesAt, event.SliceCount, event.NoPhase
 	case present(n.Disruption):
 		return n.Disruption, event.Fault, event.NoPhase
-	}
-	start := n.LoadStart
-	end := n.LoadEnd
-	phase := event.DataLoading
-	switch {
-	case present(start) || present(end):
+	case present(n.LoadStart) || present(n.LoadEnd):
+		return edgeOf(event.DataLoading, n.LoadStart, n.LoadEnd)
 	case present(n.InitStart) || present(n.InitEnd):
-		start = n.InitStart
-		end = n.InitEnd
-		phase = event.AcceleratorInit
+		return edgeOf(event.AcceleratorInit, n.InitStart, n.InitEnd)
 	case present(n.PrepStart) || present(n.PrepEnd):
-		start = n.PrepStart
-		end = n.PrepEnd
-		phase = event.TrainingPrep
+		return edgeOf(event.TrainingPrep, n.PrepStart, n.PrepEnd)
 	case present(n.CustomStart) || present(n.CustomEnd):
-		start = n.CustomStart
-		end = n.CustomEnd
-		phase = event.Custom
+		return edgeOf(event.Custom, n.CustomStart, n.CustomEnd)
 	case present(n.ReinitStart) || present(n.ReinitEnd):
-		start = n.ReinitStart
-		end = n.ReinitEnd
-		phase = event.Reinit
+		return edgeOf(event.Reinit, n.ReinitStart, n.ReinitEnd)
 	case present(n.CompileStart) || present(n.CompileEnd):
-		start = n.CompileStart
-		end = n.CompileEnd
-		phase = event.Custom
 		n.CustomType = "compilation"
+		return edgeOf(event.Custom, n.CompileStart, n.CompileEnd)
 	case present(n.IteratorStart) || present(n.IteratorEnd):
-		start = n.IteratorStart
-		end = n.IteratorEnd
-		phase = event.Custom
 		n.CustomType = "data_iterator_init"
+		return edgeOf(event.Custom, n.IteratorStart, n.IteratorEnd)
 	case present(n.ReadStart) || present(n.ReadEnd):
-		start = n.ReadStart
-		end = n.ReadEnd
-		phase = event.Restoring
+		return edgeOf(event.Restoring, n.ReadStart, n.ReadEnd)
 	case strings.Contains(strings.ToLower(n.WaitType), "scale_up"):
-		start = n.WaitStart
-		end = n.WaitEnd
-		phase = event.ScaleUp
+		return edgeOf(event.ScaleUp, n.WaitStart, n.WaitEnd)
 	default:
-		start = n.WaitStart
-		end = n.WaitEnd
-		phase = event.SliceDown
+		return edgeOf(event.SliceDown, n.WaitStart, n.WaitEnd)
 	}
+}
+
+// edgeOf returns a phase's start if that is present, and else its end.
+func edgeOf(phase event.Phase, start, end float64) (float64, event.Kind, event.Phase) {
 	if present(start) {
 		return start, event.PhaseStart, phase
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // Nearly all of a recorder's lines differ from an earlier one only in the time and the step. Such a line is read
-// by comparing the rest of it, in a fifth of the time that decoding takes.
+// by comparing the rest of it, which is quicker than decoding it.
 
 const (
 	maxTemplates = 8
