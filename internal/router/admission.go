@@ -67,6 +67,13 @@ func (a *admission) configure(tenants []tenant.Settings) {
 
 func (a *admission) hasTenants() bool { return a.byKey.Load() != nil }
 
+func (a *admission) sharesCache(request *http.Request) bool {
+	t := a.tenantOf(request)
+	a.Lock()
+	defer a.Unlock()
+	return t != nil && t.SharesCache
+}
+
 // tenantOf is nil if the request has no tenant's key.
 func (a *admission) tenantOf(request *http.Request) *tenant.Tenant {
 	byKey := a.byKey.Load()

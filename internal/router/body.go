@@ -69,11 +69,15 @@ func (x *exchange) growBody() bool {
 
 // bodyReader is kept by the transport until the answer ends, so a large one lets go of what it has sent.
 // A small one is of the type that the transport sends in one write with the headers.
-func (x *exchange) bodyReader() io.Reader {
-	if len(x.body) <= upstream.SmallBody {
-		return bytes.NewReader(x.body)
+func (x *exchange) bodyReader(b booking) io.Reader {
+	switch head, rest := x.bodyFor(b); {
+	case len(head)+len(rest) > upstream.SmallBody:
+		return &net.Buffers{head, rest}
+	case head != nil:
+		return bytes.NewReader(append(head, rest...))
+	default:
+		return bytes.NewReader(rest)
 	}
-	return &net.Buffers{x.body}
 }
 
 // parseBody reads the model from the query of a request that has no body.

@@ -26,6 +26,7 @@ type booking struct {
 	// These are the replica's, as they then were. keyVariable is its api_key_env.
 	keyVariable  string
 	contextLimit int
+	takesSalt    bool
 	accelerators float64
 	hung         context.Context
 }
@@ -133,6 +134,7 @@ func (p *pool) bookNow(request *schedule.Request, d *demand) (b booking, checked
 		Ticket: ticket, replica: r, group: g, task: t, infers: d.route.infers, at: now,
 		isSuspect: r.standings[t] != nil || r.standings[task{}] != nil, isProven: r.servedAt > 0 && r.failures == 0,
 		keyVariable: r.backend.APIKeyEnv, contextLimit: r.contextLimit, accelerators: r.backend.Accelerators, hung: r.hung,
+		takesSalt: r.takesSalt,
 	}, nil, nil
 }
 

@@ -5,7 +5,9 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"net"
 	"net/url"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -16,14 +18,18 @@ import (
 	"chiphours/internal/router/slo"
 )
 
-// replica is one backend. All but base are guarded by the pool's lock.
+// replica is one backend. All but base and host are guarded by the pool's lock.
 type replica struct {
 	schedule.Replica
-	base    *url.URL
+	base *url.URL
+	// host is this machine's name if base is on loopback, and otherwise empty.
+	host    string
 	backend config.Backend
 	// listed is what its /v1/models gave, and contextLimit the most tokens that it takes, or zero.
 	listed       map[string]engine.Model
 	contextLimit int
+	// takesSalt says that its engine keeps apart the caches of different salts.
+	takesSalt bool
 
 	// trouble says why it is down, and is empty if it is up.
 	trouble string
@@ -52,6 +58,9 @@ const notChecked = "not checked yet"
 func newReplica(name string, base *url.URL) *replica {
 	r := &replica{base: base, trouble: notChecked}
 	r.Name = name
+	if base.Hostname() == "localhost" || net.ParseIP(base.Hostname()).IsLoopback() {
+		r.host, _ = os.Hostname() // without it, the URL alone names the replica
+	}
 	r.hung, r.cancelHung = context.WithCancel(context.Background())
 	return r
 }

@@ -145,7 +145,9 @@ func (pr *prober) listModels(ctx context.Context) {
 		return
 	}
 	limit := 0 // an adapter gives none, and has its base's
+	takesSalt := false
 	for _, model := range listed {
+		takesSalt = takesSalt || model.TakesSalt
 		limit = max(limit, model.ContextLimit)
 	}
 	p := pr.router.pool
@@ -158,6 +160,7 @@ func (pr *prober) listModels(ctx context.Context) {
 	}
 	r.listed = listed
 	r.contextLimit = limit
+	r.takesSalt = takesSalt
 }
 
 func (pr *prober) scrape(ctx context.Context) {

@@ -39,8 +39,10 @@ type exchange struct {
 	demand
 
 	// path and body are what a replica is sent.
-	path    string
-	body    []byte
+	path string
+	body []byte
+	// salt is the tenant's, if the body has no field for it yet.
+	salt    string
 	request schedule.Request
 	choices int
 	pass    pass
@@ -125,8 +127,9 @@ func (x *exchange) receive() *wire.Error {
 		}
 	}
 	x.request = schedule.Request{Model: parsed.Model, Streams: parsed.Stream, Unmeasured: !x.route.hasPrompt}
+	salt := x.saltCache(&parsed)
 	if x.route.hasPrompt {
-		x.request.Tokens, x.request.Blocks = parsed.Tokens, layout.Cut(parsed.Model+parsed.Salt, parsed.Prompt)
+		x.request.Tokens, x.request.Blocks = parsed.Tokens, layout.Cut(parsed.Model+salt, parsed.Prompt)
 		x.request.IsFollowUp = parsed.IsFollowUp
 		x.request.Session = parsed.Session(x.inbound.Header)
 	}
@@ -160,6 +163,7 @@ func (x *exchange) dispatch() *wire.Error {
 		}
 		x.entry.Attempts = len(x.failures) + 1
 		x.entry.Replica = b.replica.Name
+		x.entry.Host = b.replica.host
 		x.entry.Model = cmp.Or(b.group.name, x.entry.Model)
 		x.placedAt = time.Now()
 		x.entry.Accelerators = b.accelerators
@@ -312,9 +316,10 @@ func (x *exchange) outbound(ctx context.Context, b booking) *http.Request {
 			header["X-Api-Key"] = []string{key}
 		}
 	}
-	out := http.Request{Method: x.inbound.Method, URL: &target, Header: header, ContentLength: int64(len(x.body))}
+	head, rest := x.bodyFor(b)
+	out := http.Request{Method: x.inbound.Method, URL: &target, Header: header, ContentLength: int64(len(head) + len(rest))}
 	if len(x.body) > 0 {
-		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(x.bodyReader()), nil }
+		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(x.bodyReader(b)), nil }
 		out.Body, _ = out.GetBody()
 	}
 	return out.WithContext(ctx)

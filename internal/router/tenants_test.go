@@ -2,6 +2,7 @@ package router_test
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -55,6 +56,9 @@ func TestTenantsAreKnownByTheirKeysAndHeldToTheirLimits(t *testing.T) {
 	var tally slo.Tally
 	for _, e := range r.entries() {
 		tally.Add(&e)
+		if (e.Host == "") != (e.Replica == "") {
+			t.Errorf("the replica %q is on the host %q", e.Replica, e.Host)
+		}
 	}
 	search := tally.Report().Tenants[1]
 	if search.Name != "search" || search.Requests != 2 || search.Rejected != 1 || search.PromptTokens != 80 || *search.CachedTokens != 60 {
@@ -169,4 +173,42 @@ func TestAStoredResponseIsOnlyItsTenantsThroughAnyRouter(t *testing.T) {
 	digests := fmt.Sprintf("[%x, %x]", sha256.Sum256([]byte("new")), sha256.Sum256([]byte("search")))
 	replacing := start(t, listing(b)+"\ntenants:\n- {name: search, key_sha256: "+digests+"}\n")
 	replacing.expect(replacing.ask("/v1/responses/"+id, "", "X-Api-Key", "new"), 200, "resp_")
+}
+
+func TestTenantsShareNoPrefixCacheUnlessTheyChooseTo(t *testing.T) {
+	settings := tenants("a", "", "b", "", "open", "shares_cache: true")
+	sent := func(engine, key, body string) (fields map[string]any) {
+		b := newBackend(t, answer).listing(`{"id": "m", "owned_by": "` + engine + `"}`)
+		r := start(t, listing(b)+settings)
+		r.expect(r.ask(chat, body, "Authorization", "Bearer "+key), 200, "[DONE]")
+		got := b.body.Load().(string)
+		testenv.Must(t, json.Unmarshal([]byte(got), &fields))
+		if strings.Count(got, "cache_salt") > 1 {
+			t.Errorf("the replica got %s", got)
+		}
+		return fields
+	}
+	with := func(field string) string { return "{" + field + "," + question[1:] }
+	own := sent("vllm", "a", question)["cache_salt"]
+	for _, body := range []string{question, " { } ", with(`"cache_salt": null`), with(`"user": "` + strings.Repeat("x", 100<<10) + `"`)} {
+		if got := sent("sglang", "a", body)["cache_salt"]; got != own || got == nil {
+			t.Errorf("another router salts %.40s with %v, not %v", body, got, own)
+		}
+	}
+	seen := map[any]bool{own: true, nil: true, "s": true}
+	for _, ask := range [][2]string{
+		{"b", question}, {"a", with(`"cache_salt": "s"`)}, {"b", with(`"cache_salt": "s"`)}, {"a", with(`"cache_salt": ["s"]`)},
+		{"b", with(fmt.Sprintf(`"cache_salt": %q`, own))},
+	} {
+		salt := sent("vllm", ask[0], ask[1])["cache_salt"]
+		if seen[salt] {
+			t.Errorf("%q has the salt %v, which is not its own", ask, salt)
+		}
+		seen[salt] = true
+	}
+	for engine, key := range map[string]string{"vllm": "open", "another": "a"} {
+		if fields := sent(engine, key, question); len(fields) != 3 {
+			t.Errorf("%s got %v from %s", engine, fields, key)
+		}
+	}
 }

@@ -17,6 +17,7 @@ type tenantSection struct {
 	Name              string   `yaml:"name"`
 	KeyEnv            string   `yaml:"key_env"`
 	KeySHA256         digests  `yaml:"key_sha256"`
+	SharesCache       bool     `yaml:"shares_cache"`
 	Priority          int      `yaml:"priority"`
 	Weight            *float64 `yaml:"weight"`
 	RequestsPerMinute *float64 `yaml:"requests_per_minute"`
@@ -69,7 +70,7 @@ func parseTenants(sections []tenantSection) (all []tenant.Settings, err error) {
 }
 
 func (s *tenantSection) settings() (tenant.Settings, error) {
-	settings := tenant.Settings{Name: s.Name, Priority: s.Priority}
+	settings := tenant.Settings{Name: s.Name, Priority: s.Priority, SharesCache: s.SharesCache}
 	var maxInFlight float64
 	for to, given := range map[*float64]*float64{
 		&settings.Weight: s.Weight, &settings.RequestsPerMinute: s.RequestsPerMinute,

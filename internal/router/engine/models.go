@@ -16,6 +16,8 @@ type Model struct {
 	IsAdapter, IsAlias bool
 	// AnswersToAnyName says that the engine does not look at the model of a request.
 	AnswersToAnyName bool
+	// TakesSalt says that the engine knows a request's cache_salt.
+	TakesSalt bool
 }
 
 // ParseModels reads the answer of /v1/models, and returns the models by name. It passes over a card with no id.
@@ -28,9 +30,9 @@ func ParseModels(r io.Reader) (map[string]Model, error) {
 	for _, text := range list.Data {
 		var card struct {
 			ID, Parent  string
-			MaxModelLen int `json:"max_model_len"`
+			MaxModelLen int    `json:"max_model_len"`
+			OwnedBy     string `json:"owned_by"`
 			// The rest are llama.cpp's. It gives a status only when it chooses among several models itself.
-			OwnedBy string `json:"owned_by"`
 			Aliases []string
 			Status  any
 			Meta    struct {
@@ -46,6 +48,7 @@ func ParseModels(r io.Reader) (map[string]Model, error) {
 			ContextLimit:     max(cmp.Or(card.MaxModelLen, card.Meta.Context), 0),
 			IsAdapter:        card.Parent != "",
 			AnswersToAnyName: card.OwnedBy == "llamacpp" && card.Status == nil && len(list.Data) == 1,
+			TakesSalt:        card.OwnedBy == "vllm" || card.OwnedBy == "sglang",
 		}
 		models[card.ID] = model
 		model.IsAlias = true

@@ -60,6 +60,8 @@ type Entry struct {
 	RequestID string `json:"request_id,omitempty"`
 	TraceID   string `json:"trace_id,omitempty"`
 	Tenant    string `json:"tenant,omitempty"`
+	// Host is the router's, where the replica is on loopback and so its URL does not say which it is.
+	Host string `json:"host,omitempty"`
 	// SLO is the router's when the request ended.
 	SLO string `json:"slo,omitempty"`
 	// QueueMS is its wait for a turn, and ReplicaMS its time on the last replica, which has so many Accelerators.

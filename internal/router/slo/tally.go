@@ -93,7 +93,7 @@ func (t *Tally) Add(e *Entry) {
 	}
 	var replica *counter
 	if e.Replica != "" {
-		replica = t.replicas.of(e.Replica)
+		replica = t.replicas.of(e.replicaName())
 		replica.add(e, good)
 		replica.noteTimes(e)
 	}
@@ -257,6 +257,7 @@ func (t *Tally) Report() *Report {
 	r.Total.Name = "all"
 	r.Models = list(t.models)
 	r.Replicas = list(t.replicas)
+	dropNeedlessHosts(r.Replicas)
 	r.Tenants = list(t.tenants)
 	for key, use := range t.uses {
 		r.Usage = append(r.Usage, Use{key[0], t.group(use, r.Seconds)})

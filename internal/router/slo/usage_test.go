@@ -81,3 +81,21 @@ func TestEachRequestIsHeldToItsRoutersSLO(t *testing.T) {
 		}
 	}
 }
+
+func TestEachHostsLoopbackHasItsOwnReplicas(t *testing.T) {
+	tally := slo.Tally{Accelerators: 8}
+	for _, where := range [][2]string{{"http://localhost:1", "a"}, {"http://localhost:1", "b"}, {"http://localhost:2", "a"}} {
+		e := entry("", where[0], 0, 60, slo.OK)
+		e.Host = where[1]
+		tally.Add(e)
+	}
+	r := tally.Report()
+	var names []string
+	for _, replica := range r.Replicas {
+		names = append(names, replica.Name)
+	}
+	const want = "[http://localhost:1 on a http://localhost:1 on b http://localhost:2]"
+	if fmt.Sprint(names) != want || !near(*r.Total.AcceleratorHours, 24) {
+		t.Errorf("%q have %v hours", names, *r.Total.AcceleratorHours)
+	}
+}

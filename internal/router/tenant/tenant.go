@@ -19,6 +19,8 @@ type Settings struct {
 	// Priority orders the queue strictly, the highest first. Within one, tokens are shared by Weight.
 	Priority int
 	Weight   float64
+	// SharesCache lets its prompts meet those of other such tenants in the engines' prefix caches.
+	SharesCache bool
 
 	RequestsPerMinute, TokensPerMinute float64
 	MaxInFlight                        int

@@ -28,6 +28,17 @@ func WithField(body []byte, field, text string) []byte {
 	return append(renamed, body[copied:]...)
 }
 
+// WithFirstField adds a field to a body that ParseRequest has taken, without a copy. The new body is head and then rest.
+func WithFirstField(body []byte, field, text string) (head, rest []byte) {
+	_, rest, _ = bytes.Cut(body, []byte("{"))
+	head, _ = jsontext.AppendQuote([]byte("{"), field) // it only replaces bad UTF-8
+	head, _ = jsontext.AppendQuote(append(head, ':'), text)
+	if bytes.TrimSpace(rest)[0] != '}' {
+		head = append(head, ',')
+	}
+	return head, rest
+}
+
 // FormWithModel replaces the model in a form that ParseForm has taken.
 func FormWithModel(body []byte, boundary, model string) ([]byte, error) {
 	renamed := bytes.NewBuffer(make([]byte, 0, len(body)+len(model)))

@@ -1,8 +1,9 @@
-// Package wire looks into the requests and answers of OpenAI's and Anthropic's APIs. It changes only a model's alias.
+// Package wire looks into the requests and answers of OpenAI's and Anthropic's APIs. It changes single fields only.
 package wire
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -22,8 +23,10 @@ type Request struct {
 	Choices int
 	// Previous is the response that this one goes on from, which only its own replica has.
 	Previous string
-	// CacheKey is OpenAI's prompt_cache_key. Salt is vLLM's cache_salt: prompts with different salts share no cache.
+	// CacheKey is OpenAI's prompt_cache_key. Prompts that differ in Salt share no cache.
 	CacheKey, Salt string
+	// HasSalt says that the body has a SaltField, if only a null one.
+	HasSalt bool
 	// Prompt is the text that the model reads, in the order that it reads it. Tokens is an estimate.
 	Prompt []byte
 	Tokens int
@@ -38,6 +41,9 @@ var (
 
 	promptFields = []string{"tools", "instructions", "system", "messages", "input", "prompt", "text", "input_ids"}
 )
+
+// SaltField is known to vLLM and SGLang.
+const SaltField = "cache_salt"
 
 const maxNameBytes = 1024
 
@@ -74,8 +80,11 @@ func ParseRequest(body []byte) (r Request, err error) {
 			r.Previous = shortString(value)
 		case "prompt_cache_key":
 			r.CacheKey = shortString(value)
-		case "cache_salt":
-			r.Salt = shortString(value)
+		case SaltField:
+			r.HasSalt = true
+			if value.Kind() != 'n' { // SGLang also takes a list
+				r.Salt = cmp.Or(shortString(value), string(value))
+			}
 		case "n":
 			r.Choices = count(value)
 		case "stream":
