@@ -5,7 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
+	"slices"
 	"testing"
+	"time"
 
 	"chiphours/internal/simulate"
 	"chiphours/internal/testenv"
@@ -47,5 +50,33 @@ func TestTheSlurmCollectorGivesAServerTheFiguresOfTheFiles(t *testing.T) {
 		if !reflect.DeepEqual([]any{got["warnings"], want["warnings"]}, []any{[]any{}, []any{}}) {
 			t.Errorf("the warnings are %#v and %#v, want empty lists", got["warnings"], want["warnings"])
 		}
+	}
+}
+
+func TestTheSlurmCollectorFillsAServerThatHasLostItsStore(t *testing.T) {
+	t.Parallel()
+	h := simulate.Slurm{Name: "east", Nodes: 4, Days: 1, LargestJob: 2}.Run()
+	dump := simulate.Dump{From: simulate.Start, To: h.End()}
+	dir := folder(t, map[string]string{"sacct.txt": dump.Sacct(h), "events.txt": dump.Events(h)})
+	for name, script := range standInSlurm {
+		testenv.Must(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\necho \"$@\" >> \"$0.asked\"\n"+script), 0o700))
+	}
+	state := t.TempDir()
+	reachesBack := func(server *liveServer) bool {
+		testenv.Must(t, os.WriteFile(filepath.Join(dir, "sacct.asked"), nil, 0o600))
+		command := program(t, "collect", "slurm", "--once", "--since", "100h", "--every", "1ms", "--state", state, "--server", server.url)
+		command.Env = append(command.Env, "PATH="+dir+":"+os.Getenv("PATH"))
+		if output, err := command.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		asked, err := os.ReadFile(filepath.Join(dir, "sacct.asked"))
+		testenv.Must(t, err)
+		starts := regexp.MustCompile(`-S \S+`).FindAllString(string(asked), -1)
+		return slices.Min(starts) < time.Now().UTC().Add(-99*time.Hour).Format("-S 2006-01-02T15:04:05")
+	}
+	server := newServer(t).start()
+	got := []bool{reachesBack(server), reachesBack(server), reachesBack(newServer(t).start())}
+	if !slices.Equal(got, []bool{true, false, true}) {
+		t.Errorf("at first, again and with a new store, it asked for all of --since: %v", got)
 	}
 }

@@ -77,6 +77,38 @@ func (c *troubledAPI) serveLog(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// kubeconfigOf starts an API server.
+func kubeconfigOf(t *testing.T, routes http.Handler) (path string) {
+	api := httptest.NewServer(routes)
+	t.Cleanup(api.Close)
+	return file(t, fmt.Sprintf(`{"current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c"}}],
+		"clusters": [{"name": "c", "cluster": {"server": %q}}]}`, api.URL))
+}
+
+func TestTheKubernetesCollectorSendsALostJobsStepsAgain(t *testing.T) {
+	t.Parallel()
+	cluster := &troubledAPI{started: time.Now().UTC().Add(-2 * time.Minute).Truncate(time.Second)}
+	routes := http.NewServeMux()
+	routes.HandleFunc("/api/v1/namespaces/lab/pods", func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("watch") != "" {
+			holdOpen(w, r)
+			return
+		}
+		fmt.Fprintf(w, `{"metadata": {"resourceVersion": "1"}, "items": [%s]}`, cluster.pod("steady", ""))
+	})
+	routes.HandleFunc("/api/v1/namespaces/lab/pods/{pod}/log", cluster.serveLog)
+	server := newServer(t).start()
+	testenv.Start(t, program(t, "collect", "kubernetes", "--kubeconfig", kubeconfigOf(t, routes), "--server", server.url,
+		"--namespace", "lab", "--every", "0.2s"))
+	hasSteps := func() bool {
+		_, events := call(t.Context(), http.MethodGet, server.url+"/api/v1/jobs/steady/events", "")
+		return strings.Count(events, `"type":"step_`) >= 99
+	}
+	testenv.Eventually(t, "the steps have come", hasSteps)
+	server.delete("steady")
+	testenv.Eventually(t, "they have come again", hasSteps)
+}
+
 func TestTheKubernetesCollectorWarnsOnceOfEachTroubleAndGoesOn(t *testing.T) {
 	t.Parallel()
 	cluster := &troubledAPI{started: time.Now().UTC().Add(-2 * time.Minute).Truncate(time.Second)}
@@ -86,10 +118,7 @@ func TestTheKubernetesCollectorWarnsOnceOfEachTroubleAndGoesOn(t *testing.T) {
 	for _, path := range []string{"/api/v1/namespaces/secret/pods", "/api/v1/nodes"} {
 		routes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
 	}
-	api := httptest.NewServer(routes)
-	t.Cleanup(api.Close)
-	settings := file(t, fmt.Sprintf(`{"current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c"}}],
-		"clusters": [{"name": "c", "cluster": {"server": %q}}]}`, api.URL))
+	settings := kubeconfigOf(t, routes)
 	server := newServer(t).start()
 	collector := testenv.Start(t, program(t, "collect", "kubernetes", "--kubeconfig", settings, "--server", server.url,
 		"--namespace", "lab", "--namespace", "secret", "--every", "0.2s"))

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"chiphours/internal/testenv"
 )
 
@@ -66,6 +68,40 @@ func TestRunPassesSignalsOn(t *testing.T) {
 		}
 		reportJob(t, log).require(t, figures{"state": "interrupted", "cause": c.cause, "accelerators": 12})
 	}
+}
+
+func TestUnderSlurmTheCommandGetsEachSignalOnce(t *testing.T) {
+	t.Parallel()
+	const script = `exec python3 -c '
+import signal, sys
+wanted = {signal.SIGUSR1, signal.SIGUSR2, signal.SIGTERM}
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print("ready", flush=True)
+while (got := signal.sigwaitinfo(wanted)).si_signo != signal.SIGUSR2:
+    print(signal.Signals(got.si_signo).name, got.si_pid, flush=True)'`
+	command := wrapped(t, filepath.Join(t.TempDir(), "job.log"), script)
+	command.Env = append(command.Env, "SLURM_JOB_ID=7")
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	stdout, _ := command.StdoutPipe()
+	testenv.Must(t, command.Start())
+	lines := bufio.NewScanner(stdout)
+	lines.Scan()
+	first, all := command.Process.Pid, -command.Process.Pid
+	for _, c := range []struct {
+		to, from int
+		name     string
+	}{{all, os.Getpid(), "SIGUSR1"}, {first, first, "SIGUSR1"}, {all, os.Getpid(), "SIGTERM"}} {
+		testenv.Must(t, syscall.Kill(c.to, unix.SignalNum(c.name)))
+		if want := fmt.Sprint(c.name, " ", c.from); !lines.Scan() || lines.Text() != want {
+			t.Errorf("got %q, want %q", lines.Text(), want)
+		}
+		time.Sleep(300 * time.Millisecond) // for a second one to come, and so that two of a kind do not merge
+	}
+	testenv.Must(t, command.Process.Signal(syscall.SIGUSR2))
+	for lines.Scan() {
+		t.Errorf("it also got %s", lines.Text())
+	}
+	testenv.Must(t, command.Wait())
 }
 
 func TestRunDatesALogWithNoClockAcrossRestarts(t *testing.T) {

@@ -23,6 +23,7 @@ type Feed struct {
 
 // NewFeed sends with a mirror's client, labels, patience and warnings. The mirror must have no other use.
 func NewFeed(m *Mirror) *Feed {
+	m.Client.versions = newVersions() // an earlier feed's would show losses that this one mends anyway
 	return &Feed{mirror: m, sources: map[string]map[string]*segmentCopy{}}
 }
 

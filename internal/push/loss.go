@@ -45,6 +45,12 @@ func (v *versions) note(r receipt) {
 	}
 }
 
+// WaitsVersion is the server's version of the cluster's waits after this mirror last sent some, or zero.
+// It rises with every batch for as long as the server keeps its store.
+func (m *Mirror) WaitsVersion() int64 {
+	return m.Client.versions.latest[eventfmt.Address{Job: placementJob}]
+}
+
 // resendLost has all of each job that has lost a part sent at the next update, with its labels and readings.
 func (m *Mirror) resendLost() {
 	seen := &m.Client.versions

@@ -66,6 +66,11 @@ func (s *supervisor) runAttempt() outcome {
 	}
 
 	s.log.note(s.job.startLine())
+	var beside *canary
+	if s.job.id != "" {
+		beside = startCanary()
+		defer beside.stop()
+	}
 	var o outcome
 	if err := command.Start(); err != nil {
 		s.options.Warn(err.Error())
@@ -74,7 +79,7 @@ func (s *supervisor) runAttempt() outcome {
 			o.exit.Status = statusNotFound
 		}
 	} else {
-		o = s.await(command, outputs)
+		o = s.await(command, outputs, beside)
 	}
 	o.ended = time.Now()
 	if outputs != nil {
@@ -86,7 +91,7 @@ func (s *supervisor) runAttempt() outcome {
 }
 
 // await passes signals on until the command exits, and the rest of its processes too if it is being stopped.
-func (s *supervisor) await(command *exec.Cmd, outputs *relays) (o outcome) {
+func (s *supervisor) await(command *exec.Cmd, outputs *relays, beside *canary) (o outcome) {
 	over := make(chan struct{})
 	endGuard := sync.OnceFunc(func() { close(over) })
 	var guarding sync.WaitGroup
@@ -109,7 +114,7 @@ func (s *supervisor) await(command *exec.Cmd, outputs *relays) (o outcome) {
 			if received == syscall.SIGPIPE {
 				continue // our own write failed; the command gets its own when its pipe closes
 			}
-			if !sentByTerminal(received) {
+			if !sentByTerminal(received) && !beside.reached(command.Process.Pid, received) {
 				_ = command.Process.Signal(received) // it may have just exited
 			}
 			if warnsOfStop(received) {

@@ -4,6 +4,7 @@ package kubernetes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -58,6 +59,8 @@ type collector struct {
 	toldChanges int
 	toldAsOf    event.Time
 	told        map[string]bool
+	// hasLost says that the server has lost something that it had taken.
+	hasLost bool
 }
 
 const (
@@ -73,6 +76,21 @@ const (
 // Run collects until ctx ends. It waits out any outage, and fails only for what a retry cannot mend.
 func Run(ctx context.Context, options Options) error {
 	options.Reading.WindowBytes = windowBytes
+	for {
+		if err := collect(ctx, options); !errors.Is(err, errLost) {
+			return err
+		}
+		options.Warn(errLost.Error())
+		if ctx.Err() != nil {
+			return nil
+		}
+	}
+}
+
+// errLost asks for a fresh start, since the steps that the server had taken are no longer held here.
+var errLost = errors.New("the server has lost some jobs, so all objects and logs are read again")
+
+func collect(ctx context.Context, options Options) error {
 	c := &collector{
 		Options: options, reader: logs.NewReader(nil, options.Reading), feed: push.NewFeed(options.Mirror),
 		unseenSince: map[*watch]time.Time{}, runs: map[string][]*run{}, said: map[string]bool{},
@@ -93,7 +111,7 @@ func Run(ctx context.Context, options Options) error {
 			return c.send(last, true)
 		case <-time.After(c.Every):
 		}
-		if err := c.send(ctx, false); push.IsRejection(err) {
+		if err := c.send(ctx, false); push.IsRejection(err) || errors.Is(err, errLost) {
 			return err
 		} else if err != nil && ctx.Err() == nil {
 			c.say(err.Error() + "; trying again")
@@ -122,7 +140,7 @@ func (c *collector) send(ctx context.Context, isLast bool) error {
 		return err
 	}
 	if hasLost {
-		c.say("the server has lost some jobs; their records are sent again, but of their steps only the latest")
+		c.hasLost = true
 		c.toldAsOf = 0
 	}
 	if err := c.queueObjects(); err != nil {
@@ -131,7 +149,13 @@ func (c *collector) send(ctx context.Context, isLast bool) error {
 	if err := c.queueLogs(isLast); err != nil {
 		return err
 	}
-	_, err = c.feed.Flush(ctx)
+	hasLost, err = c.feed.Flush(ctx)
+	if hasLost {
+		c.hasLost = true
+		c.toldAsOf = 0
+	} else if c.hasLost && err == nil { // what only the tracker knew is safe again
+		return errLost
+	}
 	return err
 }
 

@@ -2,7 +2,9 @@ package slurm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -140,5 +142,23 @@ func (c *Collector) send(ctx context.Context, name string, dump []byte, asked ti
 	mirror := c.NewMirror()
 	mirror.Warn = c.say
 	mirror.WarnOfLogs = c.say
-	return mirror.Once(ctx, logs.NewReader([]string{path}, options))
+	if err := mirror.Once(ctx, logs.NewReader([]string{path}, options)); err != nil {
+		return err
+	}
+	return c.noteVersion(mirror.WaitsVersion())
+}
+
+var errLost = errors.New("the server has lost records that it had taken, so those of --since are sent again")
+
+// noteVersion starts over, and returns errLost, if the server's store is a new one or a backup.
+func (c *Collector) noteVersion(version int64) error {
+	before := c.state.Version
+	c.state.Version = cmp.Or(version, before)
+	if version == 0 || version > before {
+		return nil
+	}
+	c.state.Records = time.Time{}
+	c.state.Events = time.Time{}
+	c.askedEvents = time.Time{}
+	return cmp.Or(c.saveState(), errLost)
 }

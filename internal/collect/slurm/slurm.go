@@ -104,7 +104,12 @@ func (c *Collector) poll(ctx context.Context) error {
 	if !c.NoLogs {
 		outputs = c.findOutputs(ctx)
 	}
-	return errors.Join(outputs, c.sendRecords(ctx), c.sendEvents(ctx))
+	accounting := errors.Join(c.sendRecords(ctx), c.sendEvents(ctx))
+	if errors.Is(accounting, errLost) {
+		c.say(errLost.Error())
+		accounting = errors.Join(c.sendRecords(ctx), c.sendEvents(ctx))
+	}
+	return errors.Join(outputs, accounting)
 }
 
 // survive turns what may pass into warnings, and returns the rest.

@@ -18,6 +18,8 @@ type state struct {
 	// Records and Events are the times up to which the server has acknowledged those.
 	Records time.Time `json:"records"`
 	Events  time.Time `json:"events"`
+	// Version is the server's, of the waits that it last took.
+	Version int64 `json:"version"`
 	// Jobs are those whose files have not been read to their end.
 	Jobs []job `json:"jobs"`
 }

@@ -70,3 +70,16 @@ func TestSizesAreGroupedByPowersOfTwoInOrder(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAPodThatLaterRecordsOfItsNamespaceLackNoLongerWaits(t *testing.T) {
+	lab := &placement.Class{Source: "kubernetes", Namespace: "lab"}
+	quiet := &placement.Class{Source: "kubernetes", Namespace: "quiet"}
+	s := placement.Summarize([]placement.Wait{
+		wait(lab, placement.Waiting, time.Hour), wait(lab, placement.Waiting, 23*time.Hour+59*time.Minute),
+		wait(lab, placement.Placed, 24*time.Hour), wait(quiet, placement.Waiting, time.Hour),
+	}, nil, placement.Options{By: []string{"namespace"}})
+	got := []int64{*s.Groups[0].Waiting, *s.Groups[0].Abandoned, *s.Groups[1].Waiting, *s.Groups[1].Abandoned}
+	if !slices.Equal(got, []int64{1, 1, 1, 0}) || len(s.Warnings) != 1 {
+		t.Errorf("waiting and abandoned are %v, with the warnings %q", got, s.Warnings)
+	}
+}

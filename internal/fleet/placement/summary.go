@@ -83,7 +83,12 @@ func Summarize(waits []Wait, histograms []*Histogram, options Options) *Summary 
 		s.To = new(options.Period.End.UTC())
 	}
 	all := newTallies(options)
+	seen := sightingsOf(waits)
 	for w, count := range counted(waits) {
+		if seen.hasVanished(w) {
+			w.Outcome = Abandoned
+			s.warn("some work at %s was last seen waiting, and later records of its namespace lack it, so it counts as abandoned then", w.Source)
+		}
 		all.addWait(w, count)
 	}
 	for _, h := range histograms {

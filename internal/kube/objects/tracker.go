@@ -100,6 +100,9 @@ func (t *Tracker) add(kind string, data []byte) (remove func(event.Time), err er
 	}
 	isOtherWorkload := kind == segment.KueueWorkload && h.APIVersion != "" && !strings.HasPrefix(h.APIVersion, "kueue.")
 	if !slices.Contains(Kinds, kind) || isOtherWorkload {
+		if h.APIVersion == "v1" && kindByShape(data) != "" { // no other kind of the core API has their fields
+			return nil, fmt.Errorf("%s has the fields of a %s, but the kind %q", clip(string(h.Metadata.Name)), kindByShape(data), clip(kind))
+		}
 		return nil, nil
 	}
 	m := &h.Metadata

@@ -105,3 +105,12 @@ func TestObjectsThatHoldNothingThatIsWantedSayWhy(t *testing.T) {
 		}
 	}
 }
+
+func TestAPodOfAMisspeltKindIsNamed(t *testing.T) {
+	a, b := twoPods()
+	b["kind"] = "pod"
+	got, err := read(k8s.JSON(a, b))
+	if err != nil || len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], `b has the fields of a Pod, but the kind "pod"`) {
+		t.Errorf("got %q, %v", got.Warnings, err)
+	}
+}

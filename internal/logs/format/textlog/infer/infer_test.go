@@ -90,7 +90,7 @@ func (p written) events() string {
 
 func TestRefusalsSayWhatIsMissing(t *testing.T) {
 	for _, c := range []struct{ name, log, want string }{
-		{"no times", repeat(9, "step {n0} loss {loss}"), "9 lines count training steps or epochs, but none has a"},
+		{"no times", repeat(9, "step {n0} loss {loss}"), "are counted on 9 lines, but none has a"},
 		{"a forecast is no time", repeat(9, "step {n0} loss {loss} remaining time {noise}"), "none has a timestamp"},
 		{"a part is no step's time", repeat(9, "step {n0} loss {loss} data time {noise}"), "none has a timestamp"},
 		{"a bare bar", tqdm("", 20), "it has progress bars, but nothing shows training"},

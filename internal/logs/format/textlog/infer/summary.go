@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chiphours/internal/human"
 	"chiphours/internal/logs/format"
 )
 
@@ -88,7 +89,7 @@ func (s *source) describeMarks(p profile) string {
 // refusal says what a log has, and what it lacks.
 func (l *log) refusal(timeless *source) error {
 	if timeless != nil {
-		return fmt.Errorf("%d lines count training steps or epochs, but %w", timeless.lines, format.ErrNoClock)
+		return fmt.Errorf("training steps or epochs are counted on %s, but %w", human.Plural(timeless.lines, "line"), format.ErrNoClock)
 	}
 	const lacks = "but nothing shows training: no loss is printed with them, and no label says training or epoch"
 	if len(l.bars) > 0 {
