@@ -1,6 +1,8 @@
 # With the same flags, the build, the tests and the linter compile each package only once.
 export CGO_ENABLED := 0
 export GOFLAGS += -trimpath -buildvcs=false
+# The compiler and the tests spend a third of their time collecting garbage by default.
+build test-go: export GOGC := 400
 GO_BUILD := go build -ldflags='-s -w'
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 DIST := dist
@@ -15,7 +17,7 @@ DEV_ENV := .cache/dev-env
 FRAMEWORKS_ENV := .cache/frameworks-env
 LOOPBACK_ONLY := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
 
-.PHONY: build dist test test-race fuzz test-integration test-frameworks lint lint-python bench bench-route bench-chaos golden screenshot
+.PHONY: build dist test test-go test-python test-race fuzz test-integration test-frameworks lint lint-python bench bench-route bench-chaos golden screenshot
 
 build:
 	$(GO_BUILD) -o chiphours ./cmd/chiphours
@@ -30,9 +32,15 @@ dist: $(DEV_ENV)/ready
 	done
 	cd $(DIST) && $$(command -v sha256sum || echo shasum -a 256) chiphours-* > SHA256SUMS
 
-# `make lint` runs vet's checks.
-test: build lint-python
-	go test -vet=off ./...
+# The Python tests mostly wait, so they run beside Go's.
+test: build
+	$(MAKE) --no-print-directory --jobs=2 test-go test-python
+
+# `make lint` runs vet's checks. Many tests wait for a server or a signal, so more run at once than there are cores.
+test-go:
+	go test -vet=off -parallel 6 ./...
+
+test-python: build lint-python
 	$(DEV_ENV)/bin/pytest --quiet -m "not install"
 
 test-race:

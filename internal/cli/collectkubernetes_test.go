@@ -49,13 +49,14 @@ func holdOpen(w http.ResponseWriter, r *http.Request) {
 	<-r.Context().Done()
 }
 
-func (c *troubledAPI) serveLog(w http.ResponseWriter, r *http.Request) {
-	steps := func(first, last int) {
-		for step := first; step <= last; step++ {
-			at := c.started.Add(time.Duration(step) * time.Second).Format(time.RFC3339Nano)
-			fmt.Fprintf(w, "%s iter %d | loss %.4f | password hunter2\n", at, step, 9/float64(step+len(r.PathValue("pod"))))
-		}
+func (c *troubledAPI) printSteps(w http.ResponseWriter, r *http.Request, first, last int) {
+	for step := first; step <= last; step++ {
+		at := c.started.Add(time.Duration(step) * time.Second).Format(time.RFC3339Nano)
+		fmt.Fprintf(w, "%s iter %d | loss %.4f | password hunter2\n", at, step, 9/float64(step+len(r.PathValue("pod"))))
 	}
+}
+
+func (c *troubledAPI) serveLog(w http.ResponseWriter, r *http.Request) {
 	isFirst := r.FormValue("sinceTime") == ""
 	switch pod := r.PathValue("pod"); {
 	case pod == "unreadable":
@@ -65,12 +66,12 @@ func (c *troubledAPI) serveLog(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprintln(w, c.started.Format(time.RFC3339Nano), strings.Repeat("noise ", 1000))
 		}
 	case isFirst && (pod == "steady" || pod == "rotated"):
-		steps(1, 40)
+		c.printSteps(w, r, 1, 40)
 	case pod == "steady":
-		steps(35, 100)
+		c.printSteps(w, r, 35, 100)
 		holdOpen(w, r)
 	case pod == "rotated":
-		steps(61, 100)
+		c.printSteps(w, r, 61, 100)
 		holdOpen(w, r)
 	default:
 		holdOpen(w, r)
@@ -96,10 +97,13 @@ func TestTheKubernetesCollectorSendsALostJobsStepsAgain(t *testing.T) {
 		}
 		fmt.Fprintf(w, `{"metadata": {"resourceVersion": "1"}, "items": [%s]}`, cluster.pod("steady", ""))
 	})
-	routes.HandleFunc("/api/v1/namespaces/lab/pods/{pod}/log", cluster.serveLog)
+	routes.HandleFunc("/api/v1/namespaces/lab/pods/{pod}/log", func(w http.ResponseWriter, r *http.Request) {
+		cluster.printSteps(w, r, 1, 100)
+		holdOpen(w, r)
+	})
 	server := newServer(t).start()
 	testenv.Start(t, program(t, "collect", "kubernetes", "--kubeconfig", kubeconfigOf(t, routes), "--server", server.url,
-		"--namespace", "lab", "--every", "0.2s"))
+		"--namespace", "lab", "--every", "0.5s"))
 	hasSteps := func() bool {
 		_, events := call(t.Context(), http.MethodGet, server.url+"/api/v1/jobs/steady/events", "")
 		return strings.Count(events, `"type":"step_`) >= 99

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -148,10 +149,13 @@ func TestATerminalStaysATerminal(t *testing.T) {
 }
 
 func TestCtrlZSuspendsRunAndItsCommand(t *testing.T) {
-	run := wrapped(t, filepath.Join(t.TempDir(), "job.log"), `echo ready; read word; echo "got $word"; exit 5`)
-	const script = `set -m; "$@"; echo "stopped $?"; read word; echo "shell got $word"; fg; echo "ended $?"`
+	run := wrapped(t, filepath.Join(t.TempDir(), "job.log"), `echo $$ > "$PID_FILE"; echo ready; read word; echo "got $word"; exit 5`)
+	// Until the command has stopped too, it can take the first byte that is typed.
+	const script = `set -m; "$@"; status=$?
+		until ps -o stat= -p "$(cat "$PID_FILE")" | grep -q T; do sleep 0.01; done
+		echo "stopped $status"; read word; echo "shell got $word"; fg; echo "ended $?"`
 	shell := exec.Command("bash", append([]string{"-c", script, "bash"}, run.Args...)...)
-	shell.Env = run.Env
+	shell.Env = slices.Concat(run.Env, []string{"PID_FILE=" + filepath.Join(t.TempDir(), "pid")})
 	terminal := startOnTerminal(t, shell)
 	terminal.await("ready")
 	fmt.Fprint(terminal, "\x1a")
