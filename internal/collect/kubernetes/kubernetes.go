@@ -81,8 +81,10 @@ func Run(ctx context.Context, options Options) error {
 			return err
 		}
 		options.Warn(errLost.Error())
-		if ctx.Err() != nil {
+		select {
+		case <-ctx.Done():
 			return nil
+		default:
 		}
 	}
 }
