@@ -131,6 +131,12 @@ func Profile(lines []Line, options Options) (Finding, error) {
 	}
 	p := l.profile(sources)
 	summary := l.summary(p)
+	if l.partial {
+		if rules := yetToCome(p); rules != nil {
+			p.add(rules)
+			summary += " (later in the log, common wordings are looked for)"
+		}
+	}
 	text, err := p.text(summary)
 	isOneEpoch := l.source.isByEpoch() && l.source.lines == 1
 	return Finding{YAML: text, Summary: summary, First: l.source.first, IsOneEpoch: isOneEpoch}, err

@@ -200,6 +200,10 @@ func TestAPartOfALogGetsRulesForWhatMayYetCome(t *testing.T) {
 	if want := "step_end phase_progress save_end"; p.events() != want || finding.First != 1 {
 		t.Errorf("%s from line %d, want %s from line 1", p.events(), finding.First, want)
 	}
+	want := "any evaluation or save counts as productive (later in the log, common wordings are looked for)"
+	if !strings.HasSuffix(finding.Summary, want) {
+		t.Errorf("the summary is %q, though none was seen", finding.Summary)
+	}
 }
 
 func TestBothReadingsOfAnOpenTimeAreNamed(t *testing.T) {

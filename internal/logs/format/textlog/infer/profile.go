@@ -35,9 +35,6 @@ func (l *log) profile(sources []*source) profile {
 	p.add(l.epochRules(s, marks))
 	p.add(l.saveRules(s, marks))
 	p.add(l.launchRules(s))
-	if l.partial {
-		p.add(yetToCome(p))
-	}
 	p.Rules = slices.DeleteFunc(p.Rules, func(r rule) bool { return r.Match == "" })
 	return p
 }
