@@ -46,13 +46,13 @@ type workload struct {
 // heldOut have sizes that the policy was not tuned on. After tuning on one, give it new sizes.
 var heldOut = []workload{
 	{"shared-prompts", replay.Workload{
-		Prompts: 24, Sessions: 1, Skew: 0.5, Turns: 1, System: 7000, First: 400, Output: 140,
+		Prompts: 28, Sessions: 1, Skew: 0.55, Turns: 1, System: 6500, First: 350, Output: 160,
 	}},
 	{"chat", replay.Workload{
-		Prompts: 5, Sessions: 24, Skew: 0.7, Turns: 8, System: 1000, First: 2800, Later: 400, Output: 220,
+		Prompts: 4, Sessions: 27, Skew: 0.8, Turns: 9, System: 1200, First: 2400, Later: 350, Output: 240,
 	}},
 	{"agents", replay.Workload{
-		Prompts: 1.5, Sessions: 7, Skew: 0.8, Turns: 12, Opening: 3072, System: 5000, First: 1800, Later: 900, Output: 120,
+		Prompts: 2, Sessions: 6, Skew: 0.9, Turns: 14, Opening: 4096, System: 4000, First: 2000, Later: 800, Output: 130,
 	}},
 }
 

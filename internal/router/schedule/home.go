@@ -15,6 +15,9 @@ const (
 	// maxStrain times. Otherwise queues cause misses, and misses longer queues.
 	backlog   = 4000.0
 	maxStrain = 3.0
+	// Hashing gives some replicas more prompts than others, and a queue shows that only once the batch is full.
+	// So, where homes count, each request on a replica beyond smallBatch is charged as batchWork.
+	smallBatch, batchWork = 16, 600.0
 	// sessionWork is charged for leaving the home of a client's own key, whatever the prompt.
 	sessionWork = 500.0
 	// minRecurrence lets a home break ties before any prompt has come again.
@@ -95,6 +98,8 @@ type tariff struct {
 	// away is the charge for being neither the first home nor the second.
 	away          float64
 	first, second *Replica
+	// crowding is the charge for each request beyond a small batch.
+	crowding float64
 }
 
 func (round *Round) tariff() tariff {
@@ -125,14 +130,16 @@ func (round *Round) tariff() tariff {
 		meanPending := pending / float64(len(round.Candidates)) / max(1-round.foreign, 0.1)
 		strain := min(1+meanPending/backlog, maxStrain)
 		t.away += homeWeight * t.reliance * strain * round.recurrence * round.uncommon()
+		t.crowding = batchWork * t.reliance * round.recurrence
 	}
 	return t
 }
 
-func (t *tariff) charge(r *Replica) float64 {
+func (t *tariff) charge(r *Replica, now Time) float64 {
 	charge := missWeight * (1 - t.reliance) * float64(t.most-max(r.kept, t.common))
 	// Other routers spread a common opening too, so having been sent it by this one is no advantage.
 	charge += t.reliance * float64(min(r.cached, t.common))
+	charge += t.crowding * max(float64(r.InFlight)+r.foreign.Or(0, now)-smallBatch, 0)
 	switch r {
 	case t.first:
 		return charge

@@ -89,6 +89,27 @@ func TestASmallQueueDoesNotMoveAPrompt(t *testing.T) {
 	}
 }
 
+func TestAHomeIsLeftForAnEmptierBatchBeforeItHasAQueue(t *testing.T) {
+	prompt := text("a", 4000)
+	home := newFleet(schedule.Predicted, 4).answer(prompt, "", nil)
+	for _, c := range []struct {
+		atHome, elsewhere float64
+		stays             bool
+	}{{16, 0, true}, {45, 40, true}, {60, 20, false}} {
+		f := newFleet(schedule.Predicted, 4)
+		for i, r := range f.replicas {
+			r.Engine.Running = f.measured(c.elsewhere)
+			if i == home {
+				r.Engine.Running = f.measured(c.atHome)
+			}
+			f.Scraped(r, f.now)
+		}
+		if got := f.answer(prompt, "", nil); (got == home) != c.stays {
+			t.Errorf("%+v: it went from %d to %d", c, home, got)
+		}
+	}
+}
+
 func TestALoneRouterSpreadsNewPromptsExactly(t *testing.T) {
 	f := newFleet(schedule.Predicted, 4).alone()
 	taken := make([]int, 4)

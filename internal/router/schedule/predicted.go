@@ -116,7 +116,7 @@ func scorePredicted(round *Round, costs []float64) {
 	caches := round.tariff()
 	for i, r := range round.Candidates {
 		work := r.Pending + overhead + r.uncached(round.Request) + crowding*float64(r.InFlight)
-		costs[i] = r.speed(median, round.Now)*(work+r.foreignWork(round, crowding)) + median*caches.charge(r)
+		costs[i] = r.speed(median, round.Now)*(work+r.foreignWork(round, crowding)) + median*caches.charge(r, round.Now)
 		costs[i] += r.pace(len(costs))
 		if lag := r.TPOT.Or(0, round.Now) - slowTPOT; lag > 0 {
 			costs[i] += lagTokens * lag
