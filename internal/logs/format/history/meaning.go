@@ -221,6 +221,18 @@ func Survey(header []string) Names {
 	return n
 }
 
+// MayCount is false only for a header in which Survey finds no Step. It takes a fraction of the time.
+func MayCount(header []string) bool {
+	return slices.ContainsFunc(header, func(name string) bool {
+		if len(name) > textio.MaxNameBytes {
+			return false
+		}
+		words := format.Words(name)
+		_, isStep := stepRank(words)
+		return isStep || isEpoch(words)
+	})
+}
+
 // NamesEvaluation reports whether a cell such as "val" says that its row is an evaluation's.
 func NamesEvaluation(cell string) bool {
 	return slices.ContainsFunc(format.Words(cell), isEvaluation)

@@ -89,9 +89,15 @@ func (l *Layout) examine(head []byte) (resembles bool) {
 		return false
 	}
 	l.names = plainAll(l.header)
-	l.survey = history.Survey(l.header[:min(len(l.header), maxSurveyed)])
+	surveyed := l.header[:min(len(l.header), maxSurveyed)]
+	namesTime := matching(l.names, l.options.TimeColumn, timeNames) != nil
+	// The first lines of every text log come here, and nearly all can be spared the survey.
+	if !namesTime && matching(l.names, l.options.StepColumn, stepNames) == nil && !history.MayCount(surveyed) {
+		return false
+	}
+	l.survey = history.Survey(surveyed)
 	hasStep := l.stepColumns() != nil
-	if !hasStep && matching(l.names, l.options.TimeColumn, timeNames) == nil {
+	if !hasStep && !namesTime {
 		return false
 	}
 	hasRows := l.separator == 0 || l.sampleCSV(head)
