@@ -36,16 +36,16 @@ func open(path string, immutable bool) (*sql.DB, error) {
 }
 
 // hasTables looks at a database without disturbing it, as it may be any program's.
-func hasTables(path string) bool {
+func hasTables(path string) (bool, error) {
 	db, err := open(path, true)
 	if err != nil {
-		return false
+		return false, err
 	}
 	defer db.Close() //nolint:errcheck // it was only read
 	var found int
 	err = db.QueryRow(`SELECT count(*) FROM sqlite_master
 		WHERE type = 'table' AND name IN ('runs', 'metrics') AND sql LIKE '%run_uuid%'`).Scan(&found)
-	return err == nil && found == 2
+	return found == 2, err
 }
 
 func readDatabase(text format.Text) (result format.Result, err error) {
@@ -53,7 +53,13 @@ func readDatabase(text format.Text) (result format.Result, err error) {
 		return result, format.NotALogError{Reason: errNoFile}
 	}
 	result.Beside.Note(text.Path + "-wal")
-	if !hasTables(text.Path) {
+	isMLflows, err := hasTables(text.Path)
+	if err != nil {
+		// It may have held runs. But it may be any program's, so it must not spoil its folder.
+		result.Warn("%s was left out: it is a database that is damaged or cut short: %v", text.File, err)
+		return result, nil
+	}
+	if !isMLflows {
 		return result, format.NotALogError{Reason: errOtherDB}
 	}
 	db, err := open(text.Path, false)

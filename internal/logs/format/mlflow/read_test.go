@@ -139,6 +139,17 @@ func TestAnotherProgramsDatabaseIsLeftAsItIs(t *testing.T) {
 	}
 }
 
+func TestADatabaseThatIsCutShortIsNotPassedOverInSilence(t *testing.T) {
+	path := database(t, "CREATE TABLE runs (run_uuid); CREATE TABLE metrics (run_uuid)")
+	if err := os.Truncate(path, 5000); err != nil {
+		t.Fatal(err)
+	}
+	result, err := read(t, mlflow.Database, path)
+	if err != nil || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "damaged or cut short") {
+		t.Errorf("got %q, %v", result.Warnings, err)
+	}
+}
+
 func TestADamagedRunIsLeftOutWithAWarning(t *testing.T) {
 	folder := t.TempDir()
 	write(t, folder, map[string]string{"meta.yaml": "start_time: 1770000000000\nrun_name: 'cut"})
