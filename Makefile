@@ -86,7 +86,7 @@ bench: bench-route build .cache/duckdb-env/ready $(DEV_ENV)/ready $(FRAMEWORKS_E
 	go run ./bench/serve ./chiphours .cache/bench
 	go run ./bench/collect ./chiphours .cache/bench
 
-# Needs nginx. Takes about 30 minutes.
+# Needs nginx. Takes about 25 minutes.
 bench-route: build .cache/peer-env/ready
 	go build -o .cache/bench/route ./bench/route
 	$(LOOPBACK_ONLY) .cache/bench/route ./chiphours .cache/peer-env/bin .cache/bench cpu tails caches
