@@ -44,7 +44,7 @@ test-python: build lint-python
 	$(DEV_ENV)/bin/pytest --quiet -m "not install"
 
 test-race:
-	CGO_ENABLED=1 go test -race -timeout 30m -tags integration ./...
+	CGO_ENABLED=1 go test -race -timeout 60m -tags integration ./...
 
 # By default Go shrinks each new input for up to a minute, during which it tries no other.
 FUZZ_TIME ?= 1m

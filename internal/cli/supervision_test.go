@@ -68,6 +68,8 @@ func (s *supervised) requireEnd(t *testing.T, status, events string) {
 	giveUp := time.AfterFunc(2*time.Minute, func() { _ = syscall.Kill(-s.Cmd.Process.Pid, syscall.SIGKILL) })
 	defer giveUp.Stop()
 	_ = s.Wait()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	var told []string
 	for _, notice := range s.notices {
 		told = append(told, notice["event"].(string))
