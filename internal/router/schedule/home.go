@@ -98,8 +98,8 @@ type tariff struct {
 	// away is the charge for being neither the first home nor the second.
 	away          float64
 	first, second *Replica
-	// crowding is the charge for each request beyond a small batch.
-	crowding float64
+	// batch is the charge for each request beyond smallBatch.
+	batch float64
 }
 
 func (round *Round) tariff() tariff {
@@ -130,7 +130,7 @@ func (round *Round) tariff() tariff {
 		meanPending := pending / float64(len(round.Candidates)) / max(1-round.foreign, 0.1)
 		strain := min(1+meanPending/backlog, maxStrain)
 		t.away += homeWeight * t.reliance * strain * round.recurrence * round.uncommon()
-		t.crowding = batchWork * t.reliance * round.recurrence
+		t.batch = batchWork * t.reliance * round.recurrence
 	}
 	return t
 }
@@ -139,7 +139,7 @@ func (t *tariff) charge(r *Replica, now Time) float64 {
 	charge := missWeight * (1 - t.reliance) * float64(t.most-max(r.kept, t.common))
 	// Other routers spread a common opening too, so having been sent it by this one is no advantage.
 	charge += t.reliance * float64(min(r.cached, t.common))
-	charge += t.crowding * max(float64(r.InFlight)+r.foreign.Or(0, now)-smallBatch, 0)
+	charge += t.batch * max(float64(r.InFlight)+r.foreign.Or(0, now)-smallBatch, 0)
 	switch r {
 	case t.first:
 		return charge
